@@ -1,0 +1,1 @@
+"""The node: sources, journal, outbox and their runtime."""

@@ -1,0 +1,1 @@
+"""Subcommands, one to a file; each is loaded only when it is run."""

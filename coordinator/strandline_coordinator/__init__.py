@@ -1,0 +1,1 @@
+"""The base: evidence store, fusion, exports and monitor."""

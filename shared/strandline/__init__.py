@@ -1,0 +1,1 @@
+"""The core that nodes and the coordinator share."""

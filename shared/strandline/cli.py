@@ -1,0 +1,67 @@
+"""The `strandline` command group. Subcommands load lazily, so a node imports only its own."""
+
+import logging
+import os
+from importlib.metadata import entry_points
+from typing import Any
+
+import click
+
+from strandline.errors import StrandlineError
+
+_COMMANDS = entry_points(group="strandline.commands")
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_COMMANDS.names)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS.names:
+            return None
+        try:
+            command: click.Command = _COMMANDS[cmd_name].load()
+        except ModuleNotFoundError as error:
+            return _unavailable(cmd_name, error)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except StrandlineError as error:
+            raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            raise click.ClickException(_needs_full_install(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly when `| head` has seen enough.
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from error
+
+
+def _needs_full_install(error: ModuleNotFoundError) -> str:
+    return f"Needs the full install, not a node's: {error.name} is missing."
+
+
+def _unavailable(name: str, error: ModuleNotFoundError) -> click.Command:
+    def refuse() -> None:
+        raise click.ClickException(_needs_full_install(error))
+
+    return click.Command(
+        name,
+        callback=refuse,
+        help=_needs_full_install(error),
+        context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
+    )
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="strandline")
+def main() -> None:
+    """Map a boundary with a fleet of sensors on poor links."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
+
+
+# Our matrices are small: BLAS threads would only spin, and cost a node memory. This must be set
+# before a subcommand imports numpy.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,0 +1,113 @@
+"""From the user's coordinates to cells, and back.
+
+*World* coordinates are longitude and latitude in degrees, or planar x and y. Everything inside
+Strandline works in *cells*: steps of the mission's resolution, east and north of its origin.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from strandline.arrays import Bools, Floats
+
+EARTH_RADIUS = 6_371_008.8
+
+
+@dataclass(frozen=True)
+class Frame:
+    """An azimuthal equidistant projection of the sphere, which has no seam at 180° or a pole."""
+
+    planar: bool
+    origin: tuple[float, float]
+    resolution: float
+
+    def to_cells(self, world: ArrayLike) -> Floats:
+        """Project an (n, 2) array of world coordinates."""
+        points = np.asarray(world, dtype=np.float64).reshape(-1, 2)
+        if self.planar:
+            return (points - self.origin) / self.resolution
+        east, north, up = self._axes() @ _unit_vectors(points).T
+        arc = np.arctan2(np.hypot(east, north), up) * EARTH_RADIUS / self.resolution
+        bearing = np.arctan2(east, north)
+        return np.column_stack([arc * np.sin(bearing), arc * np.cos(bearing)])
+
+    def to_world(self, cells: ArrayLike) -> Floats:
+        """Undo `to_cells`. Longitudes come back within [-180, 180]."""
+        points = np.asarray(cells, dtype=np.float64).reshape(-1, 2) * self.resolution
+        if self.planar:
+            return points + self.origin
+        angle = np.hypot(*points.T) / EARTH_RADIUS
+        tangent = points.T / EARTH_RADIUS * np.sinc(angle / np.pi)
+        x, y, z = self._axes().T @ np.vstack([tangent, np.cos(angle)])
+        return np.column_stack(np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
+
+    def _axes(self) -> Floats:
+        """East, north and up at the origin, as rows."""
+        lon, lat = self.origin
+        return _unit_vectors(np.array([[lon + 90, 0], [lon, lat + 90], [lon, lat]]))
+
+
+def _unit_vectors(degrees: Floats) -> Floats:
+    lon, lat = np.radians(degrees).T
+    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+
+
+@dataclass(frozen=True)
+class Area:
+    """A box in world coordinates. On the globe, west > east means that it crosses 180°."""
+
+    planar: bool
+    west: float
+    south: float
+    east: float
+    north: float
+
+    @classmethod
+    def around(cls, world: Floats, *, planar: bool, margin: float = 0.0) -> "Area":
+        """The smallest box around some points, widened by `margin` of its longer side."""
+        (west, south), (east, north) = world.min(axis=0), world.max(axis=0)
+        if not planar:
+            lons = np.unique((world[:, 0] + 180) % 360 - 180)
+            widest_gap = int(np.diff(lons, append=lons[0] + 360).argmax())
+            west = lons[(widest_gap + 1) % len(lons)]
+            east = west + (lons[widest_gap] - west) % 360
+        # A moored node's log has no extent of its own.
+        pad = margin * max(east - west, north - south) or margin * (1.0 if planar else 0.01)
+        west, south, east, north = map(float, (west - pad, south - pad, east + pad, north + pad))
+        if planar:
+            return cls(planar, west, south, east, north)
+        west, east = (-180.0, 180.0) if east - west >= 360 else (_wrap(west), _wrap(east))
+        return cls(planar, west, max(south, -90.0), east, min(north, 90.0))
+
+    @property
+    def width(self) -> float:
+        span = self.east - self.west
+        return span if self.planar or span > 0 else span + 360
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        x = self.west + self.width / 2
+        return x if self.planar else _wrap(x), (self.south + self.north) / 2
+
+    def contains(self, world: Floats) -> Bools:
+        x, y = world.T
+        from_west = x - self.west if self.planar else (x - self.west) % 360
+        inside: Bools = (
+            (from_west >= 0) & (from_west <= self.width) & (y >= self.south) & (y <= self.north)
+        )
+        return inside
+
+    def extent(self, frame: Frame) -> tuple[float, float, float, float]:
+        """The box in cells that holds this area: left, bottom, right, top."""
+        steps = np.linspace(0, 1, 33)
+        x, y = np.meshgrid(
+            self.west + steps * self.width, self.south + steps * (self.north - self.south)
+        )
+        cells = frame.to_cells(np.column_stack([x.ravel(), y.ravel()]))
+        left, bottom, right, top = (*cells.min(axis=0).tolist(), *cells.max(axis=0).tolist())
+        return left, bottom, right, top
+
+
+def _wrap(lon: float) -> float:
+    return lon if -180 <= lon <= 180 else (lon + 180) % 360 - 180

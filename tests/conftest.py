@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.brokers import Mosquitto
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public logs, fields and UCI sets."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("STRANDLINE_DATA", default)).resolve()
+    if not folder.is_dir():
+        pytest.skip(f"no public data in {folder}; set STRANDLINE_DATA")
+    return folder
+
+
+@pytest.fixture
+def mosquitto(tmp_path_factory):
+    with Mosquitto(tmp_path_factory.mktemp("mosquitto")) as broker:
+        yield broker

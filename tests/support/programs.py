@@ -1,0 +1,80 @@
+"""Running Strandline and other programs as a user would."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+STRANDLINE = [sys.executable, "-m", "strandline"]
+
+
+def require(program):
+    """The program's path. A test skips without it, except in CI, where it fails."""
+    path = shutil.which(program, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return path
+
+
+def strandline(*arguments, check=True, **options):
+    """Run a command to its end. Whatever the outcome, it must print no traceback."""
+    command = [*STRANDLINE, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=200, **options)
+    assert "Traceback" not in result.stderr, result.stderr
+    assert not check or result.returncode == 0, result.stderr
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_until(condition, what="the condition", timeout=60):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+class Process:
+    """A program in the background, with its output in a file. Killed on leaving the block."""
+
+    def __init__(self, command, log, **options):
+        self.log = log
+        options.setdefault("stdin", subprocess.DEVNULL)
+        with log.open("ab") as output:
+            self.popen = subprocess.Popen(
+                list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, **options
+            )
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def wait(self, timeout=120):
+        return self.popen.wait(timeout)
+
+    def terminate(self):
+        self.popen.terminate()
+        return self.wait()
+
+    def kill(self):
+        self.popen.kill()
+        self.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
