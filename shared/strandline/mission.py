@@ -49,7 +49,7 @@ class Mission:
     flush_interval: float = 300.0
     heartbeat_interval: float = 900.0
     uplink_bytes_per_day: float | None = None
-    downlink_bytes_per_day: float = 40_000
+    downlink_bytes_per_day: float = 20_000
     boundary_bytes: int = 1024
     price_per_mb: float | None = None
 
@@ -206,5 +206,5 @@ _RULES: dict[str, _Rule] = {
     ),
     "price_per_mb": _between(0, 10**9, "in your currency"),
     "sync_interval": _between(0.1, 3600, "seconds"),
-    "disk_mb": _between(0.5, 10**6, "MB"),
+    "disk_mb": _between(1, 10**6, "MB"),
 }
