@@ -1,0 +1,66 @@
+"""The evidence as one fit sees it: counts on a grid of bounded size."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+
+from strandline.arrays import Bools, Floats
+from strandline.boundary import Boundary
+from strandline_coordinator.fusion.evidence import Squares
+
+PIXELS = 256  # along the longer side
+#: Ground within this share of the survey's span from a reading counts as surveyed.
+REACH = 0.04
+_LEAST_SPAN = 128  # cells
+#: More readings than this in one pixel say no more about the ground around it.
+_MOST_READINGS = 24.0
+_FADED_AWAY = 0.01
+_CONFIRMED = 0.8
+
+
+@dataclass(frozen=True)
+class Lattice:
+    extent: tuple[int, int, int, int]
+    pixel: float  # in cells
+    counts: Floats  # (2, rows, columns): of +1 and -1 readings
+
+    @classmethod
+    def over(cls, squares: Squares, previous: Boundary) -> "Lattice":
+        low, high = squares.xy.min(axis=0), squares.xy.max(axis=0)
+        span = max(float((high - low).max()), _LEAST_SPAN)
+        margin = REACH * span
+        pixel = math.ceil(4 * (span + 2 * margin) / PIXELS) / 4
+        columns, rows = (4 * np.ceil((high - low + 2 * margin) / pixel / 4).astype(int)).tolist()
+        size = np.array([columns, rows]) * pixel
+        corner = np.rint((low + high - size) / 2)
+        column, row = ((squares.xy - corner) // pixel).astype(np.int64).T
+        counts = np.array(
+            [
+                np.bincount(row * columns + column, layer, rows * columns).reshape(rows, columns)
+                for layer in squares.sent + _confirmations(squares, previous)
+            ]
+        )
+        counts *= _MOST_READINGS / np.maximum(counts.sum(axis=0), _MOST_READINGS)
+        left, bottom, right, top = map(int, (*corner, *(corner + size)))
+        return cls((left, bottom, right, top), pixel, counts)
+
+    def surveyed(self) -> Bools:
+        unvisited = self.counts.sum(axis=0) < _FADED_AWAY
+        if unvisited.all():
+            return ~unvisited
+        reach = REACH / (1 + 2 * REACH) * max(unvisited.shape)
+        return np.asarray(distance_transform_edt(unvisited)) <= reach
+
+
+def _confirmations(squares: Squares, previous: Boundary) -> Floats:
+    """Withheld counts, but only where the map agrees: a coarse tally can spill over an island."""
+    held = np.flatnonzero(squares.withheld.any(axis=0))
+    positive, negative = squares.withheld[:, held]
+    probability = previous.probability(squares.xy[held])
+    agrees = np.where(positive > negative, probability, 1 - probability) >= _CONFIRMED
+    counted = held[agrees | ~previous.surveyed(squares.xy[held])]
+    confirmations = np.zeros_like(squares.withheld)
+    confirmations[:, counted] = squares.withheld[:, counted]
+    return confirmations
