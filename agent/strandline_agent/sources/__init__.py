@@ -1,0 +1,1 @@
+"""Where readings come from: log files and live sensors."""

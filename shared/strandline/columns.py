@@ -1,0 +1,86 @@
+"""Finding a column, or a JSON field, by what people call it."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+from strandline.errors import StrandlineError
+
+LATITUDE = ("lat", "latitude", "gps lat", "gps latitude", "decimal latitude")
+LONGITUDE = (
+    *("lon", "longitude", "long", "lng"),
+    *("gps lon", "gps longitude", "gps long", "gps lng", "decimal longitude"),
+)
+X = ("x", "easting")
+Y = ("y", "northing")
+TIME = ("time", "timestamp", "date time", "utc", "utc time", "gps time", "unix time", "epoch", "t")
+DATE = ("date", "utc date", "gps date")
+NODE = ("node", "node id", "node name")
+
+_BRACKETED = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
+_WORD = re.compile(r"[^\W_]+")
+_UNIT = re.compile(
+    "deg(rees?|[nsewc])?|decimal|dd|wgs84|[nsew]|north|south|east|west"
+    "|[kcm]?m|metres|meters|ft|feet|c|psu|utc|gmt|iso|[mun]s|sec|seconds|min|h"
+)
+
+
+def find_column(header: Sequence[str], *names: str) -> int | None:
+    """Where the first of `names` is, whatever its case, spacing or unit; None if it is absent."""
+    for name in names:
+        for closeness in range(4):
+            # A unit that the caller spells out must match: "depth (ft)" is not "depth (m)".
+            wanted = _spellings(name)[min(closeness, 1)]
+            found = [i for i, given in enumerate(header) if _spellings(given)[closeness] == wanted]
+            if wanted and len(found) > 1:
+                choices = " and ".join(f"{header[i]!r} (column {i + 1})" for i in found[:2])
+                raise StrandlineError(f"{name!r} could be either of {choices}; rename one")
+            if wanted and found:
+                return found[0]
+    return None
+
+
+def find_position(header: Sequence[str], *, planar: bool) -> tuple[int, int] | None:
+    """Where x and y are, or longitude and latitude."""
+    x, y = (find_column(header, *names) for names in ((X, Y) if planar else (LONGITUDE, LATITUDE)))
+    return None if x is None or y is None else (x, y)
+
+
+def names_a_position(cells: Sequence[str]) -> bool:
+    stems = {stem for cell in cells for stem in _spellings(cell)[2:]}
+    return any(
+        all(any(_spellings(name)[2] in stems for name in names) for names in pair)
+        for pair in ((LONGITUDE, LATITUDE), (X, Y))
+    )
+
+
+def words_of(name: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", name).casefold())
+
+
+def is_unit(cell: str) -> bool:
+    """Whether a cell could be from a row of units, such as `degrees_north` or `(m)`."""
+    words = words_of(cell)
+    in_brackets = _BRACKETED.fullmatch(cell.strip()) is not None
+    return in_brackets or cell.strip().startswith("°") or (bool(words) and set(words) <= _UNITS)
+
+
+def listing(names: Sequence[str]) -> str:
+    """Column names for a message."""
+    shown = [repr(name[:40]) for name in names if name]
+    return ", ".join(shown[:40]) + (", ..." if len(shown) > 40 else "")
+
+
+def _are_units(words: list[str]) -> bool:
+    return bool(words) and all(map(_UNIT.fullmatch, words))
+
+
+@lru_cache(maxsize=1024)
+def _spellings(name: str) -> tuple[str, str, str, str]:
+    """As given; without case and spacing; without brackets too; without a trailing unit too."""
+    bare = words_of(_BRACKETED.sub(" ", unicodedata.normalize("NFKC", name)))
+    stem = list(bare)
+    while len(stem) > 1 and _are_units(stem[-1:]):
+        stem.pop()
+    return name.strip(), "".join(words_of(name)), "".join(bare), "".join(stem)

@@ -1,0 +1,112 @@
+"""Numbers, angles and labels as people and spreadsheets write them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_MISSING = frozenset(
+    ["", "-", "--", ".", "?", "na", "n/a", "n.a.", "nan", "nd", "nil", "none", "null", "missing"]
+)
+_LABELS: dict[str | float | None, float] = {
+    **dict.fromkeys(["1", "true", "yes", 1.0], 1.0),
+    **dict.fromkeys(["-1", "0", "false", "no", -1.0, 0.0], -1.0),
+}
+_LONGEST = 64
+_PLAIN_MARKS = str.maketrans("−–’′″º", "--''\"°")
+
+_NUMERAL = re.compile(
+    r"(?P<sign>[-+(]?) ?(?P<digits>[.,]?\d(?:[\d.,]|[ ']\d{3})*)(?P<exponent>[eE][-+]?\d+)?"
+    r"(?P<close>[-)]?) ?(?P<unit>(?:[^\W\d_]|[°%‰])[\w°/%]*)?"
+)
+_EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*")
+_PART = r"(\d+(?:[.,]\d+)?)"
+_ANGLE = re.compile(
+    rf"([-+NSEW]?) ?{_PART}(?:[°: ]+{_PART}(?:[': ]+{_PART})?)?[°'\" ]*([NSEW]?)", re.IGNORECASE
+)
+
+
+class AmbiguousNumber(ValueError):
+    """A numeral such as 1,234, with nothing to say what its comma means."""
+
+
+def is_missing(text: str) -> bool:
+    """Whether a cell says that there is no value: blank, NA, or an error such as #DIV/0!."""
+    word = text.strip().casefold()
+    return word in _MISSING or word.startswith("#")
+
+
+def is_number(text: str) -> bool:
+    return _numeral(text) is not None
+
+
+def unit_of(text: str) -> str:
+    """The `m` of `5.2 m`."""
+    match = _numeral(text)
+    return (match["unit"] or "") if match else ""
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark, if these cells show one and only one."""
+    marks = {_evident_mark(match["digits"]) for match in map(_numeral, cells) if match} - {None}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def parse_number(text: str, mark: str | None = ".", unit: str = "") -> float | None:
+    """A finite number, or None. `mark` settles 1,234 and 1.234; only `unit` may follow."""
+    match = _numeral(text)
+    if match is None or (match["unit"] or unit) != unit:
+        return None
+    digits = match["digits"]
+    if mark is None and "," in digits and _EITHER_MARK.fullmatch(digits):
+        raise AmbiguousNumber(text)
+    whole, _, fraction = digits.partition(_evident_mark(digits) or mark or ".")
+    if _GROUPED.fullmatch(whole):
+        whole = re.sub(r"\D", "", whole)
+    sign = {"": 1, "+": 1, "-": -1, "()": -1}.get(match["sign"] + match["close"], math.nan)
+    try:
+        number = sign * float(f"{whole}.{fraction}{match['exponent'] or ''}")
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def parse_degrees(text: str, hemispheres: str) -> float | None:
+    """An angle such as `-4,25`, `4.25 W` or `4°15'00"W`. `hemispheres` is "NS" or "EW"."""
+    match = _ANGLE.fullmatch(_plain(text))
+    if match is None:
+        return parse_number(text)
+    before, *parts, after = match.groups()
+    degrees, minutes, seconds = (float((part or "0").replace(",", ".")) for part in parts)
+    sign = {"": 1, "+": 1, "-": -1, hemispheres[0]: 1, hemispheres[1]: -1}
+    side = (before + after).upper().replace(f"-{hemispheres[1]}", "-")
+    if side not in sign or minutes >= 60 or seconds > 60:
+        return None
+    return sign[side] * (degrees + minutes / 60 + seconds / 3600)
+
+
+def parse_label(text: str) -> float | None:
+    """+1 for 1, true and yes; -1 for -1, 0, false and no."""
+    word = text.strip().casefold()
+    return _LABELS.get(word) or _LABELS.get(parse_number(word.replace(",", ".")))
+
+
+def _plain(text: str) -> str:
+    if len(text := text.strip()) > _LONGEST:
+        return ""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text.translate(_PLAIN_MARKS))
+
+
+def _numeral(text: str) -> re.Match[str] | None:
+    return _NUMERAL.fullmatch(_plain(text))
+
+
+def _evident_mark(digits: str) -> str | None:
+    last = max(digits.rfind("."), digits.rfind(","))
+    if last < 0 or _EITHER_MARK.fullmatch(digits):
+        return None
+    mark = digits[last]
+    if digits.count(mark) == 1:
+        return mark
+    return {".": ",", ",": "."}[mark] if _GROUPED.fullmatch(digits) else None
