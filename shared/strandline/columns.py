@@ -63,7 +63,7 @@ def is_unit(cell: str) -> bool:
     """Whether a cell could be from a row of units, such as `degrees_north` or `(m)`."""
     words = words_of(cell)
     in_brackets = _BRACKETED.fullmatch(cell.strip()) is not None
-    return in_brackets or cell.strip().startswith("°") or (bool(words) and set(words) <= _UNITS)
+    return in_brackets or cell.strip().startswith("°") or _are_units(words)
 
 
 def listing(names: Sequence[str]) -> str:

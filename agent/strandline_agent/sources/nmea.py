@@ -13,7 +13,8 @@ from strandline_agent.reading import Skip
 from strandline_agent.sources.pairing import Event, Fix, Value, VoidFix
 
 # A sentence may follow a logger's own prefix, or another whose line ending was lost.
-SENTENCE = re.compile(r"\$(?P<body>[^$*]*)(?:\*(?P<checksum>[0-9A-Fa-f]{2}))?")
+_SENTENCE = re.compile(r"\$(?P<body>[^$*]*)(?:\*(?P<checksum>[0-9A-Fa-f]{2}))?")
+_HEADLESS = re.compile(r"[^$!]*\*[0-9A-F]{2}\s*")
 _FIELDS_NEEDED = {"RMC": 9, "GGA": 7, "GLL": 4, "ZDA": 4, "DPT": 2, "DBT": 6}
 _TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d)((?:[0-5]\d|60)(?:\.\d+)?)")
 _ANGLE = re.compile(r"(\d{1,3})([0-5]\d(?:\.\d+)?)")
@@ -41,7 +42,9 @@ class NmeaDecoder:
     def decode(self, line: str) -> Iterator[Event]:
         if line.startswith("#"):
             return
-        for body, checksum in SENTENCE.findall(line):
+        if _HEADLESS.fullmatch(line):
+            yield Skip("bad_checksum")
+        for body, checksum in _SENTENCE.findall(line):
             if checksum and int(checksum, 16) != pynmea2.NMEASentence.checksum(body):
                 yield Skip("bad_checksum")
             elif body[2:5] in _FIELDS_NEEDED and body[5:6] == "," and body[0] != "P":
