@@ -7,9 +7,11 @@ from typing import Any
 
 import pynmea2
 
+from strandline.columns import find_column
 from strandline.json_lines import as_number
 from strandline.timestamps import DAY, following
 from strandline_agent.reading import Skip
+from strandline_agent.sources.log_base import NEEDS_THRESHOLD
 from strandline_agent.sources.pairing import Event, Fix, Value, VoidFix
 
 # A sentence may follow a logger's own prefix, or another whose line ending was lost.
@@ -124,6 +126,15 @@ class NmeaDecoder:
         self._sounder, self._understudy = address, None
         self._sounder_has_bottom = depth is not None
         return Skip("missing_value") if depth is None else Value(None, depth)
+
+
+def depth_problem(value: str | None, *, labelled: bool) -> str | None:
+    """Why a mission cannot be fed from NMEA, if it cannot."""
+    if labelled:
+        return f"NMEA has depths, not labels; {NEEDS_THRESHOLD} (the value is 'depth')"
+    if value is not None and find_column([value], "depth") is None:
+        return f"NMEA's value is 'depth', not {value!r}"
+    return None
 
 
 def _dbt_metres(fields: list[str]) -> float | None:

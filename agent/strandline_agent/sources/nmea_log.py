@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from strandline.columns import find_column
 from strandline_agent.reading import Reading, Skip
-from strandline_agent.sources.log_base import NEEDS_THRESHOLD, Entry, Request, read_lines
-from strandline_agent.sources.nmea import NmeaDecoder
+from strandline_agent.sources.log_base import Entry, Request, read_lines
+from strandline_agent.sources.nmea import NmeaDecoder, depth_problem
 from strandline_agent.sources.pairing import Fix, Pairing, Value, VoidFix
 
 _MAY_HAVE_DATE = re.compile(r"RMC,[^,]*,A|ZDA,[^,]*,\d")
@@ -79,15 +78,6 @@ class _Stopwatch:
         if clock is None or self._clock_at_fix is None:
             return by_count
         return max(by_count, clock - self._clock_at_fix)
-
-
-def depth_problem(value: str | None, *, labelled: bool) -> str | None:
-    """Why a mission cannot be fed from NMEA, if it cannot."""
-    if labelled:
-        return f"NMEA has depths, not labels; {NEEDS_THRESHOLD} (the value is 'depth')"
-    if value is not None and find_column([value], "depth") is None:
-        return f"NMEA's value is 'depth', not {value!r}"
-    return None
 
 
 def what_is_lacking(path: Path) -> str | None:
