@@ -18,6 +18,7 @@ TIME = ("time", "timestamp", "date time", "utc", "utc time", "gps time", "unix t
 DATE = ("date", "utc date", "gps date")
 NODE = ("node", "node id", "node name")
 
+_LONGEST = 200
 _BRACKETED = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _WORD = re.compile(r"[^\W_]+")
 _UNIT = re.compile(
@@ -28,11 +29,12 @@ _UNIT = re.compile(
 
 def find_column(header: Sequence[str], *names: str) -> int | None:
     """Where the first of `names` is, whatever its case, spacing or unit; None if it is absent."""
+    spellings = [_spellings(given[:_LONGEST]) for given in header]
     for name in names:
         for closeness in range(4):
             # A unit that the caller spells out must match: "depth (ft)" is not "depth (m)".
             wanted = _spellings(name)[min(closeness, 1)]
-            found = [i for i, given in enumerate(header) if _spellings(given)[closeness] == wanted]
+            found = [i for i, given in enumerate(spellings) if given[closeness] == wanted]
             if wanted and len(found) > 1:
                 choices = " and ".join(f"{header[i]!r} (column {i + 1})" for i in found[:2])
                 raise StrandlineError(f"{name!r} could be either of {choices}; rename one")
@@ -47,10 +49,12 @@ def find_position(header: Sequence[str], *, planar: bool) -> tuple[int, int] | N
     return None if x is None or y is None else (x, y)
 
 
-def names_a_position(cells: Sequence[str]) -> bool:
-    stems = {stem for cell in cells for stem in _spellings(cell)[2:]}
-    return any(
-        all(any(_spellings(name)[2] in stems for name in names) for names in pair)
+def names_known_columns(cells: Sequence[str]) -> bool:
+    """Whether a row names a position or a label, and so may be a header."""
+    words = (cell[:_LONGEST] for cell in cells if cell[:1] not in "-0123456789")
+    stems = {stem for word in words for stem in _spellings(word)[2:]}
+    return "label" in stems or any(
+        all(any(name.replace(" ", "") in stems for name in names) for names in pair)
         for pair in ((LONGITUDE, LATITUDE), (X, Y))
     )
 

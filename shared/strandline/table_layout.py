@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from strandline.columns import is_unit, names_a_position
+from strandline.columns import is_unit, names_known_columns
 from strandline.numerals import is_number
 
 HEADER_WITHIN = 200
@@ -42,7 +42,9 @@ def find_layout(lines: Sequence[str]) -> Layout | None:
     """The reading of these lines that looks most like a table; None if none has a header."""
     hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
     separators = hint[1] if hint and hint[1] not in '"\r' else _SEPARATORS
-    guesses = [guess for mark in separators if (guess := _guess(lines, mark)) is not None]
+    text = "".join(lines)
+    present = [mark for mark in separators if mark in text] or [","]
+    guesses = [guess for mark in present if (guess := _guess(lines, mark)) is not None]
     return max(guesses, key=lambda guess: guess[0])[1] if guesses else None
 
 
@@ -58,7 +60,7 @@ def _guess(lines: Sequence[str], separator: str) -> tuple[tuple[bool, ...], Layo
     rows: list[Row] = []
     with suppress(csv.Error):  # The wrong separator can leave a quote open.
         rows.extend(islice(split_rows(lines, separator), HEADER_WITHIN))
-    named = [row for row in rows if names_a_position(row.cells)]
+    named = [row for row in rows if names_known_columns(row.cells)]
     found = max(named, key=_header_merit) if named else _row_above_data(rows)
     if found is None:
         return None
@@ -69,6 +71,8 @@ def _guess(lines: Sequence[str], separator: str) -> tuple[tuple[bool, ...], Layo
         del header[0]
     below = [row for row in rows if row.line > found.line]
     units = below.pop(0) if below and _is_units(below[0]) else Row(found.line, [])
+    if len(found.cells) == len(header) and _has_row_numbers(header, below):
+        header.insert(0, "")
     widths = Counter(len(row.cells) for row in below)
     usual = widths.most_common(1)[0][0] if widths else len(header)
     # A spreadsheet leaves some columns unnamed; their cells are still the user's.
@@ -86,7 +90,7 @@ def _header_merit(row: Row) -> tuple[bool, int]:
 
 
 def _row_above_data(rows: list[Row]) -> Row | None:
-    """For a table with no position: the fullest row above the first full row of numbers."""
+    """For a table with no known names: the fullest row above the first full row of numbers."""
     widths = Counter(len(trimmed(row.cells)) for row in rows if _is_data(row))
     usual = widths.most_common(1)[0][0] if widths else 0
     above = []
@@ -101,10 +105,20 @@ def _row_above_data(rows: list[Row]) -> Row | None:
     return max(candidates, key=lambda row: sum(map(bool, row.cells)), default=None)
 
 
+def _has_row_numbers(header: list[str], below: list[Row]) -> bool:
+    """R numbers the rows in a first column, and leaves that out of the header."""
+    return len(below) > 1 and all(
+        row.cells[0] == str(number) and len(trimmed(row.cells)) == len(header) + 1
+        for number, row in enumerate(below[:5], start=1)
+    )
+
+
 def _is_data(row: Row) -> bool:
     return any(map(is_number, row.cells)) and not row.cells[0].startswith("#")
 
 
 def _is_units(row: Row) -> bool:
+    if {cell.strip() for cell in row.cells} <= {"", "-"}:
+        return True
     units = sum(map(is_unit, row.cells))
     return units > 0 and sum(map(is_number, row.cells)) < min(units, 2)

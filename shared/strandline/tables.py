@@ -8,6 +8,7 @@ with open_table(path) as table:
 
 import csv
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -23,6 +24,8 @@ from strandline.table_layout import HEADER_WITHIN, Row, find_layout, split_rows,
 __all__ = ["Row", "Table", "on_globe", "open_table"]
 
 MAX_LINE = 131_072
+_MAX_QUOTED_ROW = 8 * MAX_LINE
+_HEMISPHERE_COLUMN = re.compile("(lat|lon)?(ns|ew|hem|hemisphere)|(lat|lon)dir")
 _SAMPLE_LINES = 1000
 _SAMPLE_CHARACTERS = 262_144
 
@@ -51,6 +54,7 @@ class Table:
 
     def __init__(self, file: TextIO, name: str) -> None:
         self.name = name
+        self._quoted_since_row = 0
         lines = self._bounded_lines(file)
         head = _first_lines(lines)
         if head and "\0" in head[0].strip("\0"):
@@ -73,7 +77,9 @@ class Table:
         return self._rows
 
     def is_aligned(self, row: Row) -> bool:
-        return len(row.cells) == len(self.header)
+        # Between spaces, an empty cell leaves no trace of which column it was in.
+        has_gap = self._layout.separator == " " and not row.cells[-1]
+        return len(row.cells) == len(self.header) and not has_gap
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names, whatever its case, spacing or unit."""
@@ -105,8 +111,10 @@ class Table:
 
         def parse(row: Row) -> float | None:
             cell = row.cells[column]
-            if mark != "," and (number := _plain_number(cell)) is not None:
-                return number
+            if mark != "," or "." not in cell:
+                number = _plain_number(cell.replace(",", ".") if mark == "," else cell)
+                if number is not None:
+                    return number
             try:
                 return numerals.parse_number(cell, mark or self._decimal_mark, unit)
             except numerals.AmbiguousNumber:
@@ -149,15 +157,15 @@ class Table:
     def _degrees(self, column: int, hemispheres: str) -> Parser:
         """The hemisphere may be in the cell, in the next column, or in the column's unit."""
         far_side = {"EW": {"w", "west", "degw"}, "NS": {"s", "south", "degs"}}[hemispheres]
-        near_side = {"e", "east", "n", "north"}
+        near_side = {"e", "east", "n", "north", "negative"}
         words = set(self.described(column))
         is_reversed = bool(words & far_side) and not words & near_side
         next_name = "".join(words_of("".join(self.header[column + 1 : column + 2])))
-        has_side = next_name in (hemispheres.lower(), "latdir", "londir") or "hem" in next_name
+        has_side = _HEMISPHERE_COLUMN.fullmatch(next_name) is not None
 
         def parse(row: Row) -> float | None:
             cell = row.cells[column] + row.cells[column + 1] if has_side else row.cells[column]
-            degrees = _plain_number(cell)
+            degrees = _plain_number(cell.replace(",", "."))
             if degrees is None:
                 degrees = numerals.parse_degrees(cell, hemispheres)
             return -abs(degrees) if is_reversed and degrees else degrees
@@ -172,6 +180,10 @@ class Table:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), start=1):
             if len(line) > MAX_LINE:
                 raise self.error(f"a line may hold {MAX_LINE:,} characters", Row(number, []))
+            if '"' in line:
+                self._quoted_since_row += len(line)
+                if self._quoted_since_row > _MAX_QUOTED_ROW:
+                    raise self.error("quotes join too many lines into one row", Row(number, []))
             yield line
 
     def _body(self, lines: Iterator[str]) -> Iterator[Row]:
@@ -181,13 +193,14 @@ class Table:
                 if row.line > line + 1:
                     self._check_quotes(row)
                 line, cells = row
-                if cells[0].startswith("#") and (len(cells) != width or cells[0][1:2] == " "):
+                self._quoted_since_row = 0
+                if cells[0].startswith("#") and _is_comment(cells, width):
                     continue
                 if len(cells) != width:
                     cells[:] = trimmed(cells)
                     cells += [""] * (width - len(cells))
-                if cells[-1] != self.header[-1] or cells[1:] != self.header[1:]:
-                    yield row  # Joined files repeat their header.
+                if cells != self.header:  # Joined files repeat their header.
+                    yield row
         except csv.Error as error:
             problem = f"a quote is never closed, or a cell is too long ({error})"
             raise self.error(problem, Row(line + 1, [])) from None
@@ -201,6 +214,11 @@ class Table:
                 if len(parts) >= len(self.header) and sum(map(numerals.is_number, parts)) > 1:
                     start = Row(row.line - len(swallowed), [])
                     raise self.error("a quote opens here and is not closed on this row", start)
+
+
+def _is_comment(cells: list[str], width: int) -> bool:
+    """Not every row that starts with # is: #12 may be a name, and #N/A a missing value."""
+    return cells[0].startswith("# ") or len(cells) < width or len(trimmed(cells)) == 1 < width
 
 
 def _first_lines(lines: Iterator[str]) -> list[str]:

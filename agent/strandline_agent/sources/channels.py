@@ -10,14 +10,13 @@ import termios
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import closing
-from typing import Any, Protocol
+from typing import Protocol
 
 import serial
-from paho.mqtt.client import MQTTMessage
 
 from strandline.broker import Broker
 from strandline.json_lines import MAX_LINE, LineSplitter
-from strandline.link import Link, _in_daemon_thread
+from strandline.link import Link, in_daemon_thread
 from strandline_agent.reading import Skip
 from strandline_agent.sources.gpsd import WATCH
 from strandline_agent.sources.lines import LineDecoder
@@ -89,7 +88,7 @@ class Stream(Channel):
         self._backoff = FIRST_BACKOFF
         while True:
             try:
-                with closing(await self._connect()) as connection:
+                with closing(await in_daemon_thread(lambda: _open(self.spec))) as connection:
                     self.connected = True
                     await self._read(connection.fileno())
                 problem = "the other end closed it"
@@ -100,11 +99,6 @@ class Stream(Channel):
             self._note(f"cannot read {self.spec.text}: {problem}")
             await asyncio.sleep(self._backoff)
             self._backoff = min(2 * self._backoff, LONGEST_BACKOFF)
-
-    async def _connect(self) -> "_Connection":
-        opened: list[_Connection] = []
-        await _in_daemon_thread(lambda: opened.append(_open(self.spec)))
-        return opened[0]
 
     async def _read(self, descriptor: int) -> None:
         splitter, is_udp = LineSplitter(), self.spec.scheme == "udp"
@@ -135,16 +129,6 @@ class Stream(Channel):
         self._error = error
 
 
-class _SensorLink(Link):
-    on_retained: Callable[[], None]
-
-    def _handle_message(self, client: Any, data: Any, message: MQTTMessage) -> None:
-        if message.retain:
-            self.on_retained()
-        else:
-            super()._handle_message(client, data, message)
-
-
 class Topic(Channel):
     """A topic on a local MQTT broker. Each message is one line, or one JSON document."""
 
@@ -161,15 +145,15 @@ class Topic(Channel):
             username=os.environ.get("STRANDLINE_SOURCE_USERNAME"),
             password=os.environ.get("STRANDLINE_SOURCE_PASSWORD"),
         )
-        self._link = _SensorLink(
+        self._link = Link(
             broker,
             self.spec.path,
             on_message=self._receive,
+            # Nothing says how long ago a retained message was true.
+            on_retained=lambda _topic, _payload: self._emit(Skip("stale_value")),
             on_state=self._set_connected,
             keepalive=30,
         )
-        # Nothing says how long ago a retained message was true.
-        self._link.on_retained = lambda: self._emit(Skip("stale_value"))
         await self._link.run()
 
     def _set_connected(self, connected: bool) -> None:

@@ -11,7 +11,6 @@ from strandline.json_lines import field, parse_json, position_fields
 from strandline_agent.reading import Item, Skip
 from strandline_agent.sources.json_records import JsonDecoder, value_names
 from strandline_agent.sources.log_base import (
-    NEEDS_THRESHOLD,
     Entry,
     Request,
     counted_seconds,
@@ -28,10 +27,10 @@ class JsonLog:
         sample = [record for record in islice(self._records(), _SAMPLE) if isinstance(record, dict)]
         if not sample:
             raise request.error("JSON must have one whole object on each line")
-        fields = f"its first line has {columns.listing(list(sample[0]))}"
         names = value_names(request.value, labelled=request.labelled)
-        if request.labelled and all(field(record, *names) is None for record in sample):
-            raise request.error(f"no field is called 'label', so {NEEDS_THRESHOLD}; {fields}")
+        if all(field(record, *names) is None for record in self._records()):
+            fields = columns.listing(list(sample[0]))
+            raise request.error(f"{request.lacks_value('field')}; its first line has {fields}")
         frames = [
             planar
             for planar in (request.prefer_planar, not request.prefer_planar)

@@ -1,6 +1,7 @@
 """Readings as JSON objects, from a file, standard input or an MQTT topic."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,7 @@ from strandline_agent.reading import Reading, Skip
 from strandline_agent.sources.pairing import Event, Fix, Value, VoidFix
 
 _UTC_FROM = 946_684_800  # A smaller time is a device's uptime, or a clock that was never set.
+_ZONED = re.compile(r"(Z|UTC|GMT|[-+]\d\d:?\d\d|^\d{10}(\d{3}|\.\d+)?)$", re.IGNORECASE)
 _TIME_FIELDS = (*(name for name in columns.TIME if name != "t"), "date")
 
 
@@ -24,20 +26,15 @@ class JsonDecoder:
     wants_value: bool = True
     wants_position: bool = True
 
-    def decode(self, line: str) -> Iterator[Event]:
+    def decode(self, line: str) -> Event:
         """Decode a live message, whose time counts only if it is UTC."""
         try:
             record = json_lines.parse_json(line)
         except StrandlineError:
             if line.lstrip().startswith(("{", "[")):
-                yield Skip("bad_json")
-                return
+                return Skip("bad_json")
             record = line  # A bare word, such as the True or nan that Python prints.
-        try:
-            time = self.time(record)
-        except StrandlineError:
-            time = None
-        yield self.event(record, time if time and time > _UTC_FROM else None)
+        return self.event(record, self._utc(record))
 
     def time(self, record: Any) -> float | None:
         given = self.raw_time(record)
@@ -54,6 +51,14 @@ class JsonDecoder:
             return self._event(record, time)
         except StrandlineError:
             return Skip("ambiguous_field")
+
+    def _utc(self, record: Any) -> float | None:
+        try:
+            time, given = self.time(record), self.raw_time(record)
+        except StrandlineError:
+            return None
+        may_be_local = isinstance(given, str) and not _ZONED.search(given.strip()[-64:])
+        return None if time is None or time < _UTC_FROM or may_be_local else time
 
     def _event(self, record: Any, time: float | None) -> Event:
         value = self._value(record)

@@ -40,14 +40,14 @@ class LineDecoder:
             return [Skip("line_too_long")]
         line = line.strip()
         if line.startswith("{") or (line.startswith("[") and line.endswith("]")):
-            return self._wanted(self._report(line)) if self._gpsd else self._json.decode(line)
+            return self._wanted(self._report(line)) if self._gpsd else [self._json.decode(line)]
         # Among sentences, a bare number is the remains of one.
         self._speaks_nmea = self._speaks_nmea or "$" in line or line.startswith("!")
         if self._speaks_nmea:
             events = list(self._nmea.decode(line))
             self._has_soundings |= any(isinstance(e, Value) or e == _NO_DEPTH for e in events)
             return self._wanted(events)
-        return [] if line.startswith("#") else self._json.decode(line)
+        return [] if line.startswith("#") else [self._json.decode(line)]
 
     def _report(self, line: str) -> list[Event]:
         try:

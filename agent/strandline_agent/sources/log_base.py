@@ -38,6 +38,10 @@ class Request:
     def value_name(self) -> str:
         return "label" if self.labelled else self.value or "value"
 
+    def lacks_value(self, place: str) -> str:
+        advice = "" if self.value_name == self.value else f", so {NEEDS_THRESHOLD}"
+        return f"no {place} is called {self.value_name!r}{advice}"
+
     def error(self, problem: str) -> StrandlineError:
         return StrandlineError(f"{self.path}: {problem}")
 

@@ -24,7 +24,7 @@ _MEANINGS = {
     "bad_label": "a label is 1 or -1, 1 or 0, true or false; other values need a threshold",
     "bad_time": "the time cannot be read; ISO 8601 and seconds since 1970 always can",
     "missing_value": "the value is missing",
-    "extra_cells": "rows have more cells than the header (are decimal commas unquoted?)",
+    "misaligned_row": "rows do not match the header's columns (is a separator inside a cell?)",
     "no_fix": "values have no position",
     "void_fix": "the receiver had no valid fix",
     "stale_fix": "fixes are too old for the values that follow them",

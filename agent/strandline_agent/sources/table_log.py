@@ -1,14 +1,16 @@
 """A CSV or TSV log."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from strandline import columns
 from strandline.numerals import is_missing, parse_label
 from strandline.tables import Parser, Row, Table, open_table
 from strandline_agent.reading import Item, Reading, Skip
-from strandline_agent.sources.log_base import NEEDS_THRESHOLD, Entry, Request, counted_seconds
+from strandline_agent.sources.log_base import Entry, Request, counted_seconds
 from strandline_agent.sources.table_times import time_parser
 
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|average|mean", re.IGNORECASE)
 _Locator = Callable[[Row], tuple[float, float] | Skip]
 
 
@@ -39,8 +41,11 @@ class TableLog:
                 return Skip("bad_time") if time is None else Reading(time, *position, value)
 
             for row in table:
+                if _SUMMARY.fullmatch(row.cells[0]):
+                    yield None, Skip("summary_row")
+                    continue
                 node = None if node_column is None else row.cells[node_column].strip() or None
-                yield node, read(row, node) if table.is_aligned(row) else Skip("extra_cells")
+                yield node, read(row, node) if table.is_aligned(row) else Skip("misaligned_row")
 
     def _is_planar(self, table: Table) -> bool:
         if self._request.position:
@@ -51,12 +56,9 @@ class TableLog:
         raise table.lacks("a log needs columns called lat and lon, or x and y")
 
     def _values(self, table: Table) -> tuple[int, Parser]:
-        name = self._request.value_name
-        column = table.find(name)
+        column = table.find(self._request.value_name)
         if column is None:
-            advice = f", so {NEEDS_THRESHOLD}" if self._request.labelled else ""
-            advice = advice or ("" if self._request.value else ", so name one with --value")
-            raise table.lacks(f"no column is called {name!r}{advice}")
+            raise table.lacks(self._request.lacks_value("column"))
         if self._request.labelled:
             return column, lambda row: parse_label(row.cells[column])
         return column, table.numbers(column)

@@ -23,11 +23,12 @@ _SECONDS_IN = {
     **dict.fromkeys(["ms", "milliseconds"], 1e-3),
     **dict.fromkeys(["min", "minutes"], 60),
     **dict.fromkeys(["h", "hours"], 3600),
-    **dict.fromkeys(["days"], DAY),
+    **dict.fromkeys(["day", "days"], DAY),
     **dict.fromkeys(["s", "sec", "seconds"], 1),
 }
 _SPREADSHEET_1970 = 25_569  # Spreadsheets count days from the end of 1899.
 _COMPACT = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
+_CLOCK = re.compile(r"\d\d?:\d\d")
 _HHMMSS = re.compile(r"^(\d\d?)(\d\d)(\d\d(?:\.\d+)?)$")
 
 TimeParser = Callable[[Row, str | None], float | None]
@@ -36,7 +37,7 @@ TimeParser = Callable[[Row, str | None], float | None]
 def time_parser(table: Table) -> TimeParser | None:
     """A function from a row and its node to seconds; None if the table has no times."""
     date, time = (_filled_column(table, names) for names in (columns.DATE, columns.TIME))
-    if time is not None and _mostly(table, time, lambda cell: _is_time_of_day(cell, date)):
+    if time is not None and _holds_times_of_day(table, time, beside_date=date is not None):
         return _from_time_of_day(table, time, date)
     column = date if time is None else time
     if column is None:
@@ -60,9 +61,12 @@ def _mostly(table: Table, column: int, holds: Callable[[str], object]) -> bool:
     return sum(bool(holds(cell)) for cell in cells) * 2 > len(cells)
 
 
-def _is_time_of_day(cell: str, date: int | None) -> bool:
-    """Beside a date, 175319 is a time of day too."""
-    return bool(re.match(r"\d\d?:\d\d", cell) or (date is not None and _HHMMSS.match(cell)))
+def _holds_times_of_day(table: Table, column: int, *, beside_date: bool) -> bool:
+    """Beside a date, 175319 is a time of day too, unless the column has a unit."""
+    is_packed = beside_date and not _SECONDS_IN.keys() & table.described(column)
+    return _mostly(table, column, _CLOCK.match) or (
+        is_packed and _mostly(table, column, _HHMMSS.match)
+    )
 
 
 def _from_time_of_day(table: Table, time: int, date: int | None) -> TimeParser:
@@ -71,8 +75,8 @@ def _from_time_of_day(table: Table, time: int, date: int | None) -> TimeParser:
 
     def parse(row: Row, node: str | None) -> float | None:
         cell = row.cells[time].strip()
-        if ":" not in cell:
-            cell = _HHMMSS.sub(r"\1:\2:\3", cell)
+        if cell and ":" not in cell:
+            cell = _HHMMSS.sub(r"\1:\2:\3", cell.zfill(6))
         try:
             seconds = parse_time_of_day(cell)
         except UnclearTime as error:

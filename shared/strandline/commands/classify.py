@@ -5,14 +5,13 @@ import io
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
 
-from strandline.columns import words_of
 from strandline.commands.options import EXISTING_FOLDER
 from strandline.errors import StrandlineError
 from strandline.json_lines import MAX_LINE, LineSplitter, as_position, parse_json, position_fields
@@ -86,9 +85,8 @@ def _serve(saved: SavedMap) -> None:
         reply: dict[str, Any] = {}
         try:
             request = _request(line)
-            reply = dict(
-                zip(_renamed(request, (*_ANSWERS, "class", "error")), request.values(), strict=True)
-            )
+            names = _renamed(request, (*_ANSWERS, "class", "error"))
+            reply = dict(zip(names, request.values(), strict=True))
             saved = saved.refreshed()
             reply |= _reply(saved, request)
         except (StrandlineError, OSError) as error:
@@ -133,12 +131,13 @@ def _answers(
         yield from zip(*(answer.tolist() for answer in saved.classify(positions)), strict=True)
 
 
-def _renamed(names: Iterable[str], reserved: tuple[str, ...]) -> list[str]:
+def _renamed(names: Collection[str], reserved: tuple[str, ...]) -> list[str]:
     """The input's own `label` becomes `input_label`, so that nobody takes it for the answer."""
-    result = list(names)
-    for index, name in enumerate(result):
-        if "_".join(words_of(name)) in reserved:
-            while name in result:
-                name = f"input_{name}"
-            result[index] = name
-    return result
+    taken = set(names)
+
+    def rename(name: str) -> str:
+        while name in taken:
+            name = f"input_{name}"
+        return name
+
+    return [rename(name) if name.casefold() in reserved else name for name in names]
