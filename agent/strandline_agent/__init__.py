@@ -1,1 +1,5 @@
-"""The node: sources, journal, outbox and their runtime."""
+"""The node: sources, journal, outbox and their runtime. docs/python.md describes this API."""
+
+from strandline_agent.api import Agent, Answer
+
+__all__ = ["Agent", "Answer"]

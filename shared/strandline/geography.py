@@ -40,7 +40,7 @@ class Frame:
         angle = np.hypot(*points.T) / EARTH_RADIUS
         tangent = points.T / EARTH_RADIUS * np.sinc(angle / np.pi)
         x, y, z = self._axes().T @ np.vstack([tangent, np.cos(angle)])
-        return np.column_stack(np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
+        return np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
 
     def _axes(self) -> Floats:
         """East, north and up at the origin, as rows."""
@@ -105,8 +105,8 @@ class Area:
             self.west + steps * self.width, self.south + steps * (self.north - self.south)
         )
         cells = frame.to_cells(np.column_stack([x.ravel(), y.ravel()]))
-        left, bottom, right, top = (*cells.min(axis=0).tolist(), *cells.max(axis=0).tolist())
-        return left, bottom, right, top
+        (left, bottom), (right, top) = cells.min(axis=0), cells.max(axis=0)
+        return float(left), float(bottom), float(right), float(top)
 
 
 def _wrap(lon: float) -> float:

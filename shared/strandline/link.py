@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from paho.mqtt.client import MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
@@ -26,6 +26,8 @@ FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 300.0
 # After a publish, this much silence earns a ping, and twice as much a new connection.
 SILENCE = 15.0
 CLIENT_ID_LENGTH = 8
+
+_Result = TypeVar("_Result")
 
 
 class LinkError(StrandlineError):
@@ -46,6 +48,7 @@ class Link:
         *,
         on_message: Callable[[str, bytes], None],
         on_state: Callable[[bool], None] = lambda connected: None,
+        on_retained: Callable[[str, bytes], None] | None = None,
         may_connect: Callable[[], bool] = lambda: True,
         keepalive: int = 300,
     ) -> None:
@@ -54,6 +57,7 @@ class Link:
         self.last_error: LinkError | None = None
         self._subscription = subscription
         self._on_message = on_message
+        self._on_retained = on_retained or on_message
         self._on_state = on_state
         self._may_connect = may_connect
         self._keepalive = keepalive
@@ -96,7 +100,7 @@ class Link:
         client.on_subscribe = self._handle_suback
         client.on_message = self._handle_message
         client.on_socket_close = self._handle_close
-        client.on_socket_unregister_write = lambda *_: self._loop.remove_writer(self._descriptor)
+        client.on_socket_unregister_write = self._handle_written
         self._loop.add_reader(self._descriptor, self._read, client)
         self._unanswered_since = self._loop.time()
         self._write_later(client)
@@ -132,7 +136,7 @@ class Link:
         if self.broker.username is not None:
             client.username_pw_set(self.broker.username, self.broker.password)
         try:
-            await _in_daemon_thread(
+            await in_daemon_thread(
                 lambda: client.connect(self.broker.host, self.broker.port, self._keepalive)
             )
         except ssl.SSLError as error:
@@ -185,7 +189,11 @@ class Link:
 
     def _handle_message(self, _: Any, __: Any, message: MQTTMessage) -> None:
         with suppress(UnicodeDecodeError):
-            self._on_message(message.topic, message.payload)
+            handle = self._on_retained if message.retain else self._on_message
+            handle(message.topic, bytes(message.payload))
+
+    def _handle_written(self, *_: Any) -> None:
+        self._loop.remove_writer(self._descriptor)
 
     def _handle_close(self, *_: Any) -> None:
         self._loop.remove_reader(self._descriptor)
@@ -212,9 +220,9 @@ def _tls_context(broker: Broker) -> ssl.SSLContext:
         raise StrandlineError(f"cannot use {broker.ca_file} as a CA file: {error}") from error
 
 
-async def _in_daemon_thread(work: Callable[[], object]) -> None:
+async def in_daemon_thread(work: Callable[[], _Result]) -> _Result:
     """Like asyncio.to_thread, but a name lookup that hangs cannot hold up the process's exit."""
-    done: Future[object] = Future()
+    done: Future[_Result] = Future()
     done.set_running_or_notify_cancel()
 
     def run() -> None:
@@ -224,4 +232,4 @@ async def _in_daemon_thread(work: Callable[[], object]) -> None:
             done.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    await asyncio.wrap_future(done)
+    return await asyncio.wrap_future(done)

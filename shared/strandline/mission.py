@@ -18,6 +18,7 @@ from strandline.geography import Area, Frame
 
 CELLS_PER_SIDE = 4096
 MAX_CELLS_FROM_ORIGIN = 2**22
+FINGERPRINTED = "origin, resolution, value, threshold, offset and valid_range"
 POLICY_PATTERN = r"tally|paper|skeleton|all|every:[1-9][0-9]{0,5}"
 
 

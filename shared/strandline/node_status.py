@@ -55,7 +55,8 @@ class Status:
             if not is_pair or not all(type(cell) is int and abs(cell) < 2**31 for cell in position):
                 raise WireError("a status's position is two whole numbers of cells")
             position = tuple(position)
-        return cls(*[*counters, budget_left, position, skipped])
+        checked: list[Any] = [*counters, budget_left, position, skipped]
+        return cls(*checked)
 
 
 _NAMES = [entry.name for entry in fields(Status)]

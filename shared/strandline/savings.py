@@ -20,7 +20,7 @@ def stream_bytes(topic: str, readings: int) -> int:
 
 
 class BatchMeter:
-    """Every position and label, delta-coded and deflated, in one message for each flush interval."""
+    """Every position and label, delta-coded and deflated, in one message a flush interval."""
 
     def __init__(self, topic: str, flush_interval: float) -> None:
         self._topic = topic

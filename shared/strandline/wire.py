@@ -12,6 +12,8 @@ from strandline.node_status import MAX_REASONS, Status
 
 VERSION = 1
 MAX_MESSAGE = 32 * 1024
+#: A heartbeat with this incarnation only asks for the coordinator's fingerprint.
+ENQUIRY = 0
 _MAX_FIELDS = 32  # Later releases may append fields, which this one ignores.
 _UINT32 = 2**32
 
@@ -55,7 +57,7 @@ class Push:
 
 @dataclass(frozen=True, slots=True)
 class Mismatch:
-    """The coordinator runs a mission with another fingerprint."""
+    """Names the coordinator's fingerprint, to a node with another or in answer to an enquiry."""
 
     incarnation: int
     fingerprint: int

@@ -1,0 +1,69 @@
+"""The Python API for programs that run on a node."""
+
+import asyncio
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from strandline.credentials import broker_with_credentials
+from strandline.mission_file import load_mission
+from strandline_agent.reading import Reading
+from strandline_agent.runtime import Runtime
+
+
+class Answer(NamedTuple):
+    label: int  # +1 or -1, always the best guess
+    name: str  # the mission's name for that class
+    probability: float  # of +1
+    surveyed: bool
+
+
+class Agent:
+    """A node inside your own asyncio program. Use it with `async with`.
+
+    Positions are keywords, `lat` and `lon` or for a planar mission `x` and `y`, so that they
+    cannot be swapped.
+    """
+
+    def __init__(
+        self, mission: str | PathLike[str], *, node: str, state: str | PathLike[str]
+    ) -> None:
+        self._mission = load_mission(Path(mission))
+        broker = broker_with_credentials(self._mission.broker, Path(mission))
+        self._runtime = Runtime(self._mission, node, Path(state), broker)
+
+    async def __aenter__(self) -> Self:
+        await self._runtime.__aenter__()
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self._runtime.__aexit__(*error)
+
+    async def record(self, value: float, *, time: float | None = None, **position: float) -> None:
+        """Take a raw value, or a label if the mission has no threshold. `time` is Unix time."""
+        x, y = self._world(position)
+        await self._runtime.add(
+            [Reading(None if time is None else float(time), x, y, float(value))]
+        )
+        await asyncio.sleep(0)
+
+    def classify(self, **position: float) -> Answer:
+        """Ask the newest boundary that the node holds. This works offline."""
+        boundary = self._runtime.node.boundary
+        cells = self._mission.frame.to_cells(self._world(position))
+        label = int(boundary.labels(cells)[0])
+        name = self._mission.above if label > 0 else self._mission.below
+        probability, surveyed = boundary.probability(cells)[0], boundary.surveyed(cells)[0]
+        return Answer(label, name, float(probability), bool(surveyed))
+
+    async def flush(self) -> None:
+        """Wait until every reading is acknowledged, then for the boundary that includes them."""
+        await self._runtime.deliver()
+        await self._runtime.settle()
+        self._runtime.resume()
+
+    def _world(self, position: dict[str, float]) -> tuple[float, float]:
+        east, north = ("x", "y") if self._mission.planar else ("lon", "lat")
+        if position.keys() != {east, north}:
+            raise TypeError(f"this mission's positions are {east}= and {north}=, not {[*position]}")
+        return float(position[east]), float(position[north])

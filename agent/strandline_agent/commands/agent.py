@@ -1,0 +1,101 @@
+"""`strandline agent`."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+
+import click
+
+from strandline.commands.options import mission_argument, state_option
+from strandline.credentials import broker_with_credentials
+from strandline.errors import StrandlineError
+from strandline.mission import Mission
+from strandline.mission_file import load_mission
+from strandline.supervision import feed_watchdog, run_until_stopped
+from strandline_agent.file_source import check_usable, feed_file
+from strandline_agent.runtime import Runtime
+from strandline_agent.sources import Feed, make_feed, parse_fixed
+from strandline_agent.sources.logs import open_log
+
+log = logging.getLogger(__name__)
+
+Feeder = Callable[[Runtime], Awaitable[None]]
+
+
+@click.command()
+@mission_argument
+@click.option("--node", required=True, metavar="NAME", help="This node's name in the fleet.")
+@click.option(
+    "--source",
+    required=True,
+    metavar="SPEC",
+    help="A log file; a serial://, tcp://, udp://, gpsd:// or mqtt:// URL; or - for JSON lines.",
+)
+@click.option(
+    "--position",
+    metavar="SPEC",
+    help="A second source that gives the positions, or fixed:lat=..,lon=.. for a moored node.",
+)
+@state_option
+def agent(mission_path: Path, node: str, source: str, position: str | None, state: Path) -> None:
+    """Run a node: journal readings, send summaries, and keep the boundary."""
+    for package in ("strandline", "strandline_agent"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    mission = load_mission(mission_path)
+    broker = broker_with_credentials(mission.broker, mission_path)
+    if broker.username not in (None, node):
+        log.warning(
+            "the user name %r is not this node's, which a provisioned broker requires",
+            broker.username,
+        )
+    feeder = _feeder(source, position, mission)
+    run_until_stopped(run_node(Runtime(mission, node, state, broker), feeder))
+
+
+async def run_node(runtime: Runtime, feeder: Feeder) -> None:
+    async with runtime:
+        watchdog = asyncio.create_task(feed_watchdog(lambda: runtime.steps))
+        try:
+            await feeder(runtime)
+            log.info("the source has ended; waiting for the coordinator to acknowledge it all")
+            await runtime.deliver()
+            await runtime.settle()
+        except asyncio.CancelledError:
+            await runtime.hand_over()
+        finally:
+            watchdog.cancel()
+    status = runtime.final.status
+    assert status is not None
+    skipped = ", ".join(f"{count:,} {reason}" for reason, count in status.skipped.items())
+    log.info(
+        "%s readings summarised, %s not yet acknowledged; skipped: %s; %s bytes up, %s down",
+        *(f"{status.summarised:,}", f"{status.backlog:,}", skipped or "none"),
+        *(f"{status.uplink_bytes:,}", f"{status.downlink_bytes:,}"),
+    )
+
+
+def _feeder(source: str, position: str | None, mission: Mission) -> Feeder:
+    path = Path(source)
+    if not path.is_file() or source.startswith("/dev/"):
+        return partial(_feed_live, feed=make_feed(source, position, mission))
+    if position is not None and not position.startswith("fixed:"):
+        raise StrandlineError("a log file can be paired only with a fixed: position")
+    readings = open_log(
+        path,
+        value=mission.value,
+        labelled=mission.threshold is None,
+        position=None if position is None else parse_fixed(position, planar=mission.planar),
+        prefer_planar=mission.planar,
+    )
+    check_usable(readings, path, mission)
+    return partial(feed_file, source=readings)
+
+
+async def _feed_live(runtime: Runtime, feed: Feed) -> None:
+    async def pump() -> None:
+        async for item in feed:
+            await runtime.add([item])
+
+    await runtime.alongside(pump())

@@ -1,0 +1,200 @@
+"""The asyncio shell around a node: the link on the event loop, all else on one worker thread."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Self, TypeVar
+
+from strandline import wire
+from strandline.broker import Broker, down_topic
+from strandline.errors import StrandlineError
+from strandline.link import Link
+from strandline.mission import Mission
+from strandline.node_status import Status
+from strandline_agent.clock import Clock
+from strandline_agent.journal import Bookmark
+from strandline_agent.node import SYNC_SHARE, Node, Progress
+from strandline_agent.reading import Item
+
+BATCH = 2000  # readings that may wait for the worker before `add` holds its caller back
+_MAX_EVENTS = 256
+SETTLE_TIMEOUT, HAND_OVER_TIMEOUT = 45.0, 3.0
+
+_Result = TypeVar("_Result")
+
+
+class Runtime:
+    """Runs a node for the length of an `async with` block. Leaving it loses no reading."""
+
+    progress: Progress
+
+    def __init__(
+        self,
+        mission: Mission,
+        name: str,
+        folder: Path,
+        broker: Broker,
+        *,
+        clock: Clock | None = None,
+        make_link: Callable[..., Link] = Link,
+        durable: bool = True,
+    ) -> None:
+        self._clock = clock or Clock()
+        self._open_node = partial(Node, mission, name, folder, durable=durable)
+        self._down_topic = down_topic(mission.topic, name)
+        self.link = make_link(
+            broker,
+            self._down_topic,
+            on_message=self._on_message,
+            on_state=lambda connected: self._tell(partial(self.node.set_connected, connected)),
+            may_connect=lambda: self.progress.may_connect,
+        )
+        self._tick = min(1.0, mission.sync_interval * (1 - SYNC_SHARE), mission.flush_interval / 2)
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="node")
+        self._items: list[Item] = []
+        self._bookmark: Bookmark | None = None
+        self._events: list[Callable[[], None]] = []
+        self._wake = asyncio.Event()
+        self._stepped = asyncio.Event()
+        self._is_stepping = self._is_closing = False
+        self.steps = 0
+
+    async def __aenter__(self) -> Self:
+        try:
+            self.node = await self._on_worker(lambda: self._open_node(self._clock.now()))
+        except BaseException:
+            self._worker.shutdown(wait=False)
+            raise
+        self.progress, self.bookmarks = self.node.progress(), self.node.bookmarks()
+        self._linking = asyncio.create_task(self.link.run())
+        self._working = asyncio.create_task(self._work())
+        self._linking.add_done_callback(lambda _: self._stepped.set())
+        self._working.add_done_callback(lambda _: self._stepped.set())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._is_closing = True
+        self._wake.set()
+        try:
+            await self._working
+            await self._step(self.node.leave)
+        finally:
+            self._linking.cancel()
+            await asyncio.wait([self._linking])
+            self.node.count_traffic(self.link.take_traffic())
+            self.final: wire.Uplink = await self._on_worker(self.node.close)
+            self._worker.shutdown()
+
+    async def add(self, items: Sequence[Item], bookmark: Bookmark | None = None) -> None:
+        """Hand over readings. With a bookmark, return only once they are on disk."""
+        self._items += items
+        if bookmark is not None:
+            self._bookmark = bookmark
+            await self.until(lambda progress: not progress.unwritten)
+        elif len(self._items) >= BATCH:
+            await self.until(lambda _: True)
+
+    async def status(self) -> Status:
+        return await self._on_worker(self.node.status)
+
+    def finish(self) -> None:
+        self._tell(self.node.finish)
+
+    def ask_to_settle(self) -> None:
+        self._tell(self.node.settle)
+
+    async def deliver(self) -> None:
+        """Close the last patch, and wait until the coordinator has acknowledged everything."""
+        self.finish()
+        await self.until(lambda progress: progress.delivered or progress.mismatched)
+        if not self.progress.delivered:
+            raise StrandlineError(
+                "the coordinator's mission differs from this one, so nothing was acknowledged; "
+                "the readings are kept in the state folder"
+            )
+
+    async def settle(self) -> None:
+        """Wait, though not for ever, for the boundary that includes all that was delivered."""
+        self.ask_to_settle()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SETTLE_TIMEOUT):
+                await self.until(lambda progress: progress.settled)
+
+    def resume(self) -> None:
+        """Go back to the flush interval after `deliver`."""
+        self._tell(self.node.resume)
+
+    async def alongside(self, work: Awaitable[None]) -> None:
+        """Await `work`, but stop it and raise if the node fails meanwhile."""
+        task = asyncio.ensure_future(work)
+        try:
+            either = [task, self._working, self._linking]
+            done, _ = await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def hand_over(self) -> None:
+        """Before a planned stop: give a coordinator that is in touch a moment to take the rest."""
+        if self.progress.in_touch:
+            with suppress(TimeoutError, StrandlineError):
+                async with asyncio.timeout(HAND_OVER_TIMEOUT):
+                    await self.deliver()
+
+    async def until(self, condition: Callable[[Progress], bool]) -> None:
+        """Have the node take in all that it has been given, then wait for the condition."""
+        self._wake.set()
+        # A step that is under way began before this call.
+        first_counted = self.steps + 1 + self._is_stepping
+        while self.steps < first_counted or not condition(self.progress):
+            self._stepped.clear()
+            for task in (self._working, self._linking):
+                if task.done():
+                    task.result()
+                    raise StrandlineError("the agent has stopped")
+            await self._stepped.wait()
+
+    def _on_message(self, topic: str, payload: bytes) -> None:
+        if topic == self._down_topic and len(self._events) < _MAX_EVENTS:
+            self._tell(partial(self.node.receive, payload))
+
+    def _tell(self, event: Callable[[], None]) -> None:
+        self._events.append(event)
+        self._wake.set()
+
+    async def _work(self) -> None:
+        while not self._is_closing:
+            self._wake.clear()
+            await self._step(self.node.step)
+            if not self.progress.busy:
+                timer = asyncio.get_running_loop().call_later(self._tick, self._wake.set)
+                await self._wake.wait()
+                timer.cancel()
+
+    async def _step(self, act: Callable[[float], list[bytes]]) -> None:
+        items, bookmark, events = self._items, self._bookmark, self._events
+        self._items, self._bookmark, self._events = [], None, []
+        now, traffic = self._clock.now(), self.link.take_traffic()
+        utc = self._clock.utc() if items else None
+
+        def work() -> tuple[list[bytes], Progress]:
+            self.node.add(items, now, utc, bookmark)
+            self.node.count_traffic(traffic)
+            for event in events:
+                event()
+            return act(now), self.node.progress()
+
+        self._is_stepping = True
+        outgoing, self.progress = await self._on_worker(work)
+        self._is_stepping = False
+        for payload in outgoing:
+            self.link.publish(self.node.topic, payload)
+        self.steps += 1
+        self._stepped.set()
+
+    async def _on_worker(self, work: Callable[[], _Result]) -> _Result:
+        return await asyncio.get_running_loop().run_in_executor(self._worker, work)

@@ -1,0 +1,36 @@
+"""`strandline evidence`."""
+
+import time
+from pathlib import Path
+
+import click
+
+from strandline.commands.options import EXISTING_FOLDER
+from strandline.errors import StrandlineError
+from strandline.state_folder import FolderInUse
+from strandline_coordinator.coordinator import Coordinator
+from strandline_coordinator.store import Store
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["exclude", "restore"]))
+@click.argument("folder", metavar="DIR", type=EXISTING_FOLDER)
+@click.argument("node")
+def evidence(action: str, folder: Path, node: str) -> None:
+    """Leave a faulty node's evidence out of the map, or put it back. Nothing is deleted."""
+    with Store.open(folder) as store:
+        if node not in {stream.node for stream in store.streams()} | store.excluded():
+            raise StrandlineError(f"no node is named {node!r}; `strandline status` lists them")
+        store.set_excluded(node, action == "exclude")
+    done = f"{node}'s evidence is {action}d"
+    try:
+        coordinator = Coordinator(store.mission, folder, time.time())
+    except FolderInUse:
+        click.echo(f"{done}; the running coordinator is refitting the map.")
+        return
+    try:
+        if request := coordinator.request_fit(time.time()):
+            coordinator.adopt(coordinator.mapper.fit(request), time.time())
+    finally:
+        coordinator.close()
+    click.echo(f"{done}, and the map is refitted.")

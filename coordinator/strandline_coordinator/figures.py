@@ -1,0 +1,37 @@
+"""A report's totals in words, for a terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def describe_totals(report: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Lines of a name and a value."""
+    readings, up, down = report["readings"], report["uplink_bytes"], report["downlink_bytes"]
+    share = f" ({report['sites'] / readings:.1%} of the readings)" if readings else ""
+    lines = [
+        ("nodes", f"{report['nodes']:,}"),
+        ("readings", f"{readings:,}"),
+        ("skipped", describe_counts(report["skipped"]) or "none"),
+        ("sites", f"{report['sites']:,}{share}"),
+        ("uplink", f"{up:,} bytes"),
+        ("downlink", f"{down:,} bytes"),
+    ]
+    for name in ("stream", "batch"):
+        baseline = report[f"baseline_{name}_bytes"]
+        verdict = f": uplink {_against(up, baseline)}; both ways {_against(up + down, baseline)}"
+        lines.append(
+            (f"{name} baseline", f"{baseline:,} bytes{verdict if baseline and up else ''}")
+        )
+    return lines
+
+
+def describe_counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in counts.items())
+
+
+def _against(ours: int, baseline: int) -> str:
+    return (
+        f"{baseline / ours:.1f}× less"
+        if ours <= baseline
+        else f"{ours / baseline:.1f}× more, a loss"
+    )

@@ -1,0 +1,115 @@
+"""What an operator sees: totals and nodes, read from the store alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from strandline.broker import up_topic
+from strandline.mission import Mission
+from strandline.node_status import Status, Trouble
+from strandline.savings import stream_bytes
+from strandline_coordinator.history import list_fits
+from strandline_coordinator.store import Store, Stream
+
+# In heartbeat intervals since a node was last heard.
+LATE_AFTER, SILENT_AFTER = 1.5, 3.0
+
+_REPORTED = (
+    *("uplink_bytes", "downlink_bytes", "baseline_batch_bytes", "tls_bytes", "tcp_bytes"),
+    *("withheld_sites", "lost_readings"),
+)
+_COUNTERS = ("readings", "sites", "baseline_stream_bytes", *_REPORTED, "lost_summaries")
+
+
+@dataclass(frozen=True)
+class NodeView:
+    name: str
+    state: Literal["live", "late", "silent"]
+    last_heard: float
+    counters: dict[str, int]  # named as in the report
+    skipped: dict[str, int]
+    backlog: int = 0
+    budget_left: int | None = None
+    position: tuple[float, float] | None = None  # world coordinates, as last reported
+    boundary_version: int | None = None  # None if it holds none that this store knows
+    troubles: tuple[str, ...] = ()  # Trouble's names in lower case, excluded, mission_differs
+
+
+def count(mission: Mission, streams: Iterable[Stream]) -> dict[str, int]:
+    """Readings and sites as committed, and bytes as last reported."""
+    totals = dict.fromkeys(_COUNTERS, 0)
+    for stream in streams:
+        totals["readings"] += stream.readings
+        totals["sites"] += stream.sites
+        totals["lost_summaries"] += stream.missing
+        if stream.status is not None:
+            topic = up_topic(mission.topic, stream.node)
+            totals["baseline_stream_bytes"] += stream_bytes(topic, stream.status.summarised)
+            for name in _REPORTED:
+                totals[name] += getattr(stream.status, name)
+    return totals
+
+
+def report(store: Store) -> dict[str, Any]:
+    """The contents of report.json and /api/report."""
+    streams, fits = store.streams(), list_fits(store)
+    return {
+        "nodes": len({stream.node for stream in streams}),
+        **count(store.mission, streams),
+        "skipped": _skipped(streams),
+        "dropped_messages": store.get("dropped", {}),
+        "excluded": sorted(store.excluded()),
+        "boundary_version": fits[-1]["version"] if fits else 0,
+    }
+
+
+def node_views(store: Store, now: float) -> list[NodeView]:
+    """Every node, by name. One whose mission differs is listed with that as its trouble."""
+    by_node = defaultdict(list)
+    for stream in store.streams():
+        by_node[stream.node].append(stream)
+    mismatched: dict[str, float] = store.get("mismatched", {})
+    for name, heard in mismatched.items():
+        by_node.setdefault(name, [Stream(0, name, 0, last_heard=heard)])
+    versions = {fit["pushed_tag"]: int(fit["pushed_version"]) for fit in list_fits(store)}
+    mission, excluded = store.mission, store.excluded()
+    views = []
+    for name, streams in sorted(by_node.items()):
+        latest = streams[-1]
+        status = latest.status or Status()
+        heard = max(latest.last_heard, mismatched.get(name, 0))
+        troubles = [str(trouble.name).lower() for trouble in Trouble if status.trouble & trouble]
+        troubles += ["excluded"] * (name in excluded) + ["mission_differs"] * (name in mismatched)
+        position = None
+        if status.position is not None:
+            x, y = mission.frame.to_world(status.position)[0].tolist()
+            position = x, y
+        has_left = latest.has_left and name not in mismatched
+        views.append(
+            NodeView(
+                name,
+                "silent" if has_left else liveness(mission, now - heard),
+                heard,
+                count(mission, streams),
+                _skipped(streams),
+                status.backlog,
+                status.budget_left,
+                position,
+                versions.get(latest.held_tag) if latest.held_tag else None,
+                tuple(troubles),
+            )
+        )
+    return views
+
+
+def liveness(mission: Mission, silence: float) -> Literal["live", "late", "silent"]:
+    intervals = silence / mission.heartbeat_interval
+    return "live" if intervals <= LATE_AFTER else "late" if intervals <= SILENT_AFTER else "silent"
+
+
+def _skipped(streams: Iterable[Stream]) -> dict[str, int]:
+    skipped: Counter[str] = Counter()
+    for stream in streams:
+        skipped.update(stream.status.skipped if stream.status else {})
+    return dict(sorted(skipped.items()))

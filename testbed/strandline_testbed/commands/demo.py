@@ -1,0 +1,38 @@
+"""`strandline demo`."""
+
+from pathlib import Path
+
+import click
+
+from strandline.commands.options import FOLDER, labelling_options, policy_option
+from strandline_testbed.commands.options import (
+    broker_option,
+    chosen_scenario,
+    field_option,
+    scenario_option,
+    seed_option,
+)
+from strandline_testbed.show import show
+
+
+@click.command()
+@scenario_option
+@field_option
+@labelling_options
+@policy_option
+@seed_option
+@broker_option
+@click.option("--out", type=FOLDER, help="Where the results go.  [default: out]")
+def demo(
+    scenario: str | None,
+    field: Path | None,
+    value: str | None,
+    threshold: float | None,
+    policy: str | None,
+    seed: int,
+    broker: str | None,
+    out: Path | None,
+) -> None:
+    """Map a known field with a simulated fleet of real agents."""
+    chosen = chosen_scenario(scenario, field, value, threshold, seed, policy)
+    show(chosen.mission, chosen.tracks, out or Path("out"), broker, scenario=chosen)
