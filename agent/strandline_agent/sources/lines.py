@@ -1,5 +1,6 @@
 """Making events of a live source's lines, be they NMEA, JSON or bare numbers."""
 
+import re
 from collections.abc import Iterable
 
 from strandline.errors import StrandlineError
@@ -12,6 +13,7 @@ from strandline_agent.sources.nmea import NmeaDecoder, depth_problem
 from strandline_agent.sources.pairing import Event, Fix, Value, VoidFix
 from strandline_agent.sources.specs import Spec
 
+_ADDRESS = re.compile(r"[$!][A-Z0-9]{4,6},")
 _NO_DEPTH = Skip("missing_value")
 
 
@@ -42,7 +44,7 @@ class LineDecoder:
         if line.startswith("{") or (line.startswith("[") and line.endswith("]")):
             return self._wanted(self._report(line)) if self._gpsd else [self._json.decode(line)]
         # Among sentences, a bare number is the remains of one.
-        self._speaks_nmea = self._speaks_nmea or "$" in line or line.startswith("!")
+        self._speaks_nmea = self._speaks_nmea or _ADDRESS.search(line) is not None
         if self._speaks_nmea:
             events = list(self._nmea.decode(line))
             self._has_soundings |= any(isinstance(e, Value) or e == _NO_DEPTH for e in events)

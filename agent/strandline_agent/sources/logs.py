@@ -14,7 +14,8 @@ from strandline_agent.sources.table_log import TableLog
 
 __all__ = ["Log", "open_log", "why_no_readings"]
 
-_NMEA = re.compile(rb"^[$!][A-Z0-9]{5},|\$[A-Z0-9]{5},[^$*\n]{0,200}\*[0-9A-F]{2}", re.MULTILINE)
+_NMEA = re.compile(rb"^(\xef\xbb\xbf)?[$!][A-Z0-9]{5},", re.MULTILINE)
+_PREFIXED_NMEA = re.compile(rb"\$[A-Z0-9]{5},[^$*\n]{0,200}\*[0-9A-F]{2} *(\r|$)", re.MULTILINE)
 _XML = re.compile(rb"(\xef\xbb\xbf)?\s*<[?!\w]")
 _JSON = re.compile(rb'^(\xef\xbb\xbf)?[ \t\[]{0,80}\{\s*"', re.MULTILINE)
 
@@ -72,6 +73,8 @@ def _reader_for(path: Path) -> Callable[[Request], Log]:
         if not re.search(rb"<(\w+:)?gpx\b", head):
             raise StrandlineError(f"{path}: this is XML, but not GPX")
         return GpxLog
+    if _NMEA.search(head):
+        return NmeaLog
     if _JSON.search(head):
         return JsonLog
-    return NmeaLog if _NMEA.search(head) else TableLog
+    return NmeaLog if _PREFIXED_NMEA.search(head) else TableLog
