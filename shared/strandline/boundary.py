@@ -51,9 +51,9 @@ class Boundary:
         surveyed: Bools = inside & (_blend(self.coverage, shares) > 0.5)
         return surveyed
 
-    def encode(self) -> bytes:
-        """The layout is in docs/boundary-format.md."""
-        return boundary_codec.pack(self.extent, self.weights, self.gain, self.coverage)
+    def encode(self, *, tight: bool = False) -> bytes:
+        """See docs/boundary-format.md. `tight` is smaller and slower, and for compact copies."""
+        return boundary_codec.pack(self.extent, self.weights, self.gain, self.coverage, tight=tight)
 
     @classmethod
     def decode(cls, encoded: bytes) -> "Boundary":

@@ -1,13 +1,39 @@
 """Guidance: a node holds back the sites that would only confirm the boundary it already has."""
 
+import math
+
 import numpy as np
 
+from strandline.arrays import Bools, Floats, Ints
+from strandline.boundary import Boundary
 from strandline.mission import Mission
-from strandline.sites import Sites, coarsen, merge_by_square
+from strandline.sites import Sites, coarsen, merge_by_square, tallies
 
 MOST_COARSE_TALLIES = 128
-_SQUARES_PER_SIDE = 8
+_SQUARES_PER_SIDE = 6
 _DAY = 86_400.0
+
+#: The boundary must give a site's class this probability, on average over its readings,
+_CONFIDENT = 0.85
+#: and may put no more than this many of them on the other side,
+_STRAYS = 2
+#: and no more than this share of the site's labels may dissent.
+_DISSENT = 0.3
+
+
+def explained(sites: Sites, xy: Floats, owner: Ints, guide: Boundary) -> Bools:
+    """Which sites tell `guide` nothing new. Reading i is at `xy[i]`, in site `owner[i]`."""
+    readings = tallies(sites)
+    probability = guide.probability(xy)
+    is_positive = sites["positive"] > sites["negative"]
+    support = np.where(is_positive[owner], probability, 1 - probability)
+    confirms: Bools = (
+        (np.bincount(owner, ~guide.surveyed(xy)) == 0)
+        & (np.bincount(owner, support) >= _CONFIDENT * readings)
+        & (np.bincount(owner, support < 0.5) <= _STRAYS)
+        & (np.minimum(sites["positive"], sites["negative"]) <= _DISSENT * readings)
+    )
+    return confirms
 
 
 def coarse_tallies(withheld: Sites, side: float) -> Sites:
@@ -17,9 +43,9 @@ def coarse_tallies(withheld: Sites, side: float) -> Sites:
 
 def hold_time(mission: Mission) -> float:
     """How long a node may hold withheld sites: never so long that confirmed ground fades."""
-    return min(4 * mission.max_delay, (mission.half_life or np.inf) / 2)
+    return min(4 * mission.max_delay, (mission.half_life or math.inf) / 2)
 
 
 def stale_after(mission: Mission) -> float:
     """How long a boundary guides a node after the coordinator last vouched for it."""
-    return min(_DAY, 2 * (mission.half_life or np.inf))
+    return min(_DAY, 2 * (mission.half_life or math.inf))

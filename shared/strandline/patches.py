@@ -3,7 +3,13 @@
 import numpy as np
 
 from strandline.arrays import Floats
+from strandline.mission import Mission
 from strandline.policies.base import Policy
+
+
+def patch_delay(mission: Mission) -> float:
+    """How long a patch may stay open. A site has one time, so it must not span much fading."""
+    return min(mission.max_delay, (mission.half_life or np.inf) / 2)
 
 
 def closed_length(xy: Floats, time: Floats, policy: Policy, max_delay: float) -> int | None:

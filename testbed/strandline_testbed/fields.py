@@ -2,20 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
 
 import numpy as np
 from scipy.interpolate import LinearNDInterpolator, NearestNDInterpolator, RegularGridInterpolator
 from scipy.spatial import QhullError
 
 from strandline.arrays import Floats
+from strandline.columns import find_position
 from strandline.errors import StrandlineError
 from strandline.geography import Area
+from strandline.tables import open_table
+
+MAX_SAMPLES = 2_000_000
 
 
 @dataclass(frozen=True)
 class Field:
     box: Area
     value_at: Callable[[Floats], Floats]  # of world coordinates
+    lowest: float
+    highest: float
 
     @classmethod
     def through(cls, world: Floats, values: Floats, *, planar: bool) -> "Field":
@@ -30,7 +38,34 @@ class Field:
             interpolate = _interpolator(_from_centre(box, world), values)
         except QhullError as error:
             raise flat from error
-        return cls(box, lambda places: interpolate(_from_centre(box, places)))
+        lowest, highest = float(values.min()), float(values.max())
+        return cls(box, lambda places: interpolate(_from_centre(box, places)), lowest, highest)
+
+
+def read_field(path: Path, value: str | None) -> Field:
+    """A table of lon and lat, or x and y, and values. Rows that lack one are gaps in the field."""
+    with open_table(path) as table:
+        planar = table.has_position(planar=True) and not table.has_position(planar=False)
+        position = table.positions(planar=planar)
+        if value:
+            column = table.require(value)
+        elif len(table.header) == 3:
+            (column,) = {0, 1, 2} - set(find_position(table.header, planar=planar) or ())
+        elif (named := table.find("value")) is not None:
+            column = named
+        else:
+            raise table.lacks("say with --value which column holds the field")
+        number = table.numbers(column)
+        parsed = ((position(row), number(row)) for row in table if table.is_aligned(row))
+        usable = ((*at, found) for at, found in parsed if at is not None and found is not None)
+        numbers = chain.from_iterable(islice(usable, MAX_SAMPLES + 1))
+        samples = np.fromiter(numbers, np.float64).reshape(-1, 3)
+        if len(samples) > MAX_SAMPLES:
+            raise table.error(f"a field may have at most {MAX_SAMPLES:,} points; thin it first")
+        try:
+            return Field.through(samples[:, :2], samples[:, 2], planar=planar)
+        except StrandlineError as error:
+            raise table.error(f"{error}, and {len(samples):,} rows are usable") from None
 
 
 def size_of(box: Area) -> Floats:

@@ -13,7 +13,7 @@ from strandline.boundary import Boundary
 from strandline.errors import StrandlineError
 from strandline.geography import Area
 from strandline.mission import Mission
-from strandline_testbed.fields import Field, place_in, salish_sea, size_of
+from strandline_testbed.fields import Field, place_in, read_field, salish_sea, size_of
 from strandline_testbed.tracks import Track, cruise, reflect
 
 EPOCH = 1_717_200_000.0  # 2024-06-01 00:00 UTC
@@ -73,9 +73,13 @@ def field_scenario(
     readings: int | None = None,
 ) -> Scenario:
     """The coast's fleet, sent across a table of positions and values."""
-    table = np.loadtxt(path, delimiter=",", skiprows=1)
-    field = Field.through(table[:, :2], table[:, 2], planar=False)
-    names = {"above": f"above {threshold:g}", "below": f"{threshold:g} or below"}
+    field = read_field(path, value)
+    if not field.lowest <= threshold < field.highest:
+        raise StrandlineError(
+            f"{path}: the threshold must lie within the field's values, "
+            f"{field.lowest:g} to {field.highest:g}, but is {threshold:g}"
+        )
+    names: dict[str, Any] = {"above": f"above {threshold:g}", "below": f"{threshold:g} or below"}
     return survey(path.stem, field.box, _above(field, threshold), seed, nodes, readings, **names)
 
 
@@ -92,7 +96,7 @@ def survey(
 ) -> Scenario:
     """Boats that cruise about a box and read once a second, with some labels flipped."""
     rng = np.random.default_rng(seed)
-    time = EPOCH + np.arange(readings or 3000)
+    time = EPOCH + np.arange(readings or 3000, dtype=np.float64)
     tracks = {}
     for node in range(nodes or 20):
         world = place_in(box, cruise(rng, len(time), size_of(box)))
@@ -130,10 +134,10 @@ def _plume(seed: int, nodes: int | None, readings: int | None) -> Scenario:
 
 
 def _paper(seed: int, nodes: int | None, readings: int | None) -> Scenario:
-    """Del Favero et al., Section VI. Walks longer than the paper's reflect off the field's walls."""
+    """Del Favero et al., Section VI. Longer walks than the paper's reflect off the walls."""
     rng = np.random.default_rng(seed)
     box = Area(True, -0.5, 0.0, 2.0, 2.0)
-    time = EPOCH + np.arange(readings or 50)
+    time = EPOCH + np.arange(readings or 50, dtype=np.float64)
     t = np.linspace(-3, 25, 14_001)
     curve = np.column_stack([(t - 5) ** 2 / 25, np.exp(-0.5 * t) + np.exp(-0.1 * t)])
     nearest = KDTree(curve, leafsize=256)

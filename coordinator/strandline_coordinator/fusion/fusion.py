@@ -1,16 +1,21 @@
 """The fleet's evidence in, a boundary out."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from strandline.boundary import LOG_ODDS_STEP, Boundary
 from strandline.mission import Mission
 from strandline.sites import Sites
 from strandline_coordinator.fusion.evidence import Evidence
 from strandline_coordinator.fusion.lattice import Lattice
+from strandline_coordinator.fusion.logistic import logistic_log_odds
+from strandline_coordinator.fusion.svm import svm_log_odds
+
+_METHODS = {"logistic": logistic_log_odds, "svm": svm_log_odds}
 
 
 class Fusion:
+    """Takes sites in any order. Its memory, and the time that a fit takes, are bounded."""
+
     def __init__(self, mission: Mission) -> None:
         self._mission = mission
         self._evidence = Evidence(mission.extent, mission.half_life)
@@ -24,9 +29,12 @@ class Fusion:
         self._evidence.add(sites)
 
     def fit(self, previous: Boundary) -> Boundary:
+        """The map of all the evidence. `previous` says where withheld readings can have been."""
         if not self.weight:
             return Boundary.empty()
+        mission = self._mission
         lattice = Lattice.over(self._evidence.squares(), previous)
-        smooth = sum(gaussian_filter(lattice.counts, (0, s, s)) / s for s in (3, 8, 24)) + 1e-6
-        weights = np.rint(2 * np.log(smooth[0] / smooth[1]) / LOG_ODDS_STEP).clip(-127, 127)
-        return Boundary(lattice.extent, weights.astype(np.int8), 1, lattice.surveyed())
+        width = mission.kernel_width and mission.kernel_width / mission.resolution / lattice.pixel
+        log_odds = _METHODS[mission.fusion_method](lattice.counts, width)
+        weights = np.rint(log_odds / LOG_ODDS_STEP).clip(-127, 127).astype(np.int8)
+        return Boundary(lattice.extent, weights, 1, lattice.surveyed())

@@ -13,6 +13,7 @@ from strandline_coordinator.fusion.evidence import Squares
 PIXELS = 256  # along the longer side
 #: Ground within this share of the survey's span from a reading counts as surveyed.
 REACH = 0.04
+_TILE = 8  # pixels
 _LEAST_SPAN = 128  # cells
 #: More readings than this in one pixel say no more about the ground around it.
 _MOST_READINGS = 24.0
@@ -31,8 +32,9 @@ class Lattice:
         low, high = squares.xy.min(axis=0), squares.xy.max(axis=0)
         span = max(float((high - low).max()), _LEAST_SPAN)
         margin = REACH * span
-        pixel = math.ceil(4 * (span + 2 * margin) / PIXELS) / 4
-        columns, rows = (4 * np.ceil((high - low + 2 * margin) / pixel / 4).astype(int)).tolist()
+        pixel = math.ceil(_TILE * (span + 2 * margin) / PIXELS) / _TILE
+        tiles = np.ceil((high - low + 2 * margin) / pixel / _TILE).astype(np.int64)
+        columns, rows = (_TILE * tiles).tolist()
         size = np.array([columns, rows]) * pixel
         corner = np.rint((low + high - size) / 2)
         column, row = ((squares.xy - corner) // pixel).astype(np.int64).T
@@ -40,18 +42,22 @@ class Lattice:
             [
                 np.bincount(row * columns + column, layer, rows * columns).reshape(rows, columns)
                 for layer in squares.sent + _confirmations(squares, previous)
-            ]
+            ],
+            dtype=np.float64,
         )
         counts *= _MOST_READINGS / np.maximum(counts.sum(axis=0), _MOST_READINGS)
         left, bottom, right, top = map(int, (*corner, *(corner + size)))
         return cls((left, bottom, right, top), pixel, counts)
 
     def surveyed(self) -> Bools:
+        """Which tiles have a reading in reach. They are so few that nodes can be sent them all."""
         unvisited = self.counts.sum(axis=0) < _FADED_AWAY
+        middles = np.s_[_TILE // 2 :: _TILE, _TILE // 2 :: _TILE]
         if unvisited.all():
-            return ~unvisited
-        reach = REACH / (1 + 2 * REACH) * max(unvisited.shape)
-        return np.asarray(distance_transform_edt(unvisited)) <= reach
+            return ~unvisited[middles]
+        distance = np.asarray(distance_transform_edt(unvisited))
+        in_reach: Bools = distance[middles] <= REACH / (1 + 2 * REACH) * PIXELS
+        return in_reach
 
 
 def _confirmations(squares: Squares, previous: Boundary) -> Floats:

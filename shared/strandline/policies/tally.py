@@ -1,14 +1,78 @@
-"""Policy `tally`: a few sites, into which every reading is counted."""
+"""Policy `tally`: a few sites, into which every reading is counted. See docs/method.md."""
+
+import heapq
+import math
 
 import numpy as np
 
+from strandline.arrays import Floats, Ints
 from strandline.boundary import Boundary
+from strandline.guidance import explained
 from strandline.policies.base import Patch, Policy
+from strandline.policies.cuts import uniform_pieces
+from strandline.selection import fill, potential_support_vectors
 from strandline.sites import Sites, merge
+
+_READINGS_PER_CUT = 8
+_READINGS_PER_SEED = 48
+#: How far readings may lie from their site's strip: in the patch's span, but at least in cells.
+_TOLERANCE, _LEAST_TOLERANCE = 1 / 100, 3.0
+_OUTLINE_SAMPLE = 12
 
 
 class TallyPolicy(Policy):
     patch_readings = 512
 
     def select(self, patch: Patch, guide: Boundary | None = None) -> Sites:
-        return merge(patch.points(), np.arange(len(patch)) // 48)
+        pieces = uniform_pieces(patch.xy, patch.labels > 0, 2 + len(patch) // _READINGS_PER_CUT)
+        owner = np.empty(len(patch), np.int64)
+        for site, rows in enumerate(_as_strips(patch.xy, pieces)):
+            owner[rows] = site
+        sites = merge(patch.points(), owner)
+        if guide is not None:
+            sites["withheld"] = explained(sites, patch.xy, owner, guide)
+        return sites
+
+
+def _as_strips(xy: Floats, pieces: list[Ints]) -> list[Ints]:
+    """Divide pieces, worst first, until each is like the even strip that its site stands for."""
+    tolerance = max(_TOLERANCE * float(np.ptp(xy, axis=0).max()), _LEAST_TOLERANCE)
+
+    def ranked(rows: Ints) -> tuple[float, int, Ints]:
+        misfit = _misfit(xy[rows])
+        return -len(rows) * misfit * (misfit > tolerance), int(rows[0]), rows
+
+    heap = sorted(map(ranked, pieces))
+    for _ in range(math.ceil(len(xy) / _READINGS_PER_SEED) - 1):
+        if heap[0][0] == 0:
+            break
+        rows = heapq.heappop(heap)[2]
+        for half in _halves(xy[rows]):
+            heapq.heappush(heap, ranked(rows[half]))
+    return [rows for _, _, rows in heap]
+
+
+def _misfit(xy: Floats) -> float:
+    """The r.m.s. distance of readings from an even line of them. Bends, gaps and stops all add."""
+    count = len(xy)
+    if count < 3:
+        return 0.0
+    points = xy[:, 0] + 1j * xy[:, 1]
+    points -= points.sum() / count
+    points *= np.exp(-0.5j * np.angle(points @ points))
+    along, even = np.sort(points.real), np.arange(count) - (count - 1) / 2
+    left_over = np.vdot(points, points).real - (along @ even) ** 2 / (even @ even)
+    return math.sqrt(max(left_over, 0) / count)
+
+
+def _halves(xy: Floats) -> list[Ints]:
+    """Seed two sites among the potential support vectors, and give each its nearest readings."""
+    ends = np.concatenate([xy.argmin(axis=0), xy.argmax(axis=0)])
+    sample = xy[np.union1d(ends, np.arange(0, len(xy), 1 + len(xy) // _OUTLINE_SAMPLE))]
+    outline = sample[potential_support_vectors(sample, np.ones(len(sample)))]
+    first, second = outline[fill(outline, 2)]
+    nearer = (xy - (first + second) / 2) @ (first - second) > 0
+    # Counting again from the halves' means moves the divide into a gap, if there is one.
+    first, second = xy[nearer].mean(axis=0), xy[~nearer].mean(axis=0)
+    nearer = (xy - (first + second) / 2) @ (first - second) > 0
+    return [np.flatnonzero(nearer), np.flatnonzero(~nearer)]
