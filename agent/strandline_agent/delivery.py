@@ -53,7 +53,6 @@ class Delivery:
         self.hurry = False  # send what there is without waiting for the flush interval
         self.wants_settling = False
         self.is_settled = False
-        self.budget_binds = False
         self.former_incarnation: int | None = None
         self._flushed_at = self._sent_at = self._status_at = -math.inf
         self._flushing = False
@@ -65,6 +64,10 @@ class Delivery:
         stream = self._store.stream
         all_acknowledged = stream.acknowledged == stream.numbered
         return self.in_touch and all_acknowledged and not self._outbox.has_unnumbered
+
+    @property
+    def budget_binds(self) -> bool:
+        return self._budget.is_limited and self._store.stream.budget_binds
 
     def lose_touch(self) -> None:
         self.in_touch = False
@@ -177,8 +180,8 @@ class Delivery:
         envelopes = _ENVELOPE_BYTES * (1 + min(waiting, available / _SITE_BYTES) // MAX_SITES)
         # A node that is about to stop still has to ask for the boundary and say goodbye.
         affordable = int((available - envelopes - self.hurry * _ENVELOPE_BYTES) // _SITE_BYTES)
-        self.budget_binds = waiting > affordable
-        if self.budget_binds:
+        self._store.stream.budget_binds = waiting > affordable
+        if waiting > affordable:
             # Many tiny summaries would spend the budget on envelopes.
             enough = min(self._budget.burst / 2, _WORTH_WAITING_FOR)
             if affordable < 4 or (available < enough and not self.hurry):

@@ -1,8 +1,10 @@
 """Keeps the state folder within its cap, and finds room on a disk that others have filled."""
 
+import shutil
 import sqlite3
 from contextlib import suppress
 
+from strandline.database import error_code
 from strandline_agent.journal import Journal
 from strandline_agent.outbox import Outbox
 from strandline_agent.store import NodeStore
@@ -36,8 +38,11 @@ class Disk:
         if self._bytes("page_count") > self._cap + _WORKING_ROOM / 2:
             self._store.db.executescript("PRAGMA incremental_vacuum")
 
-    def make_room(self) -> None:
+    def make_room(self, error: sqlite3.Error) -> None:
         """Free pages inside the database, which later writes can use however full the disk is."""
+        is_full = error_code(error) == sqlite3.SQLITE_FULL
+        if not is_full and shutil.disk_usage(self._reserve.parent).free > _MB:
+            return  # A lock or a passing fault is no reason to delete history.
         self._reserve.unlink(missing_ok=True)
         with suppress(sqlite3.OperationalError):
             self._store.db.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()

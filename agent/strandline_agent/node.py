@@ -331,7 +331,7 @@ class Node:
             elif isinstance(error, sqlite3.OperationalError):
                 if self._report(Trouble.DISK_FULL):
                     log.error("cannot write the journal (%s); buffering in memory", error)
-                self._disk.make_room()
+                self._disk.make_room(error)
             else:
                 raise
             if work != self._sync or is_damage(error):

@@ -70,6 +70,7 @@ class Stream:
     acknowledged: int = 0
     inherited: int = 0  # summaries up to this one were numbered by an earlier incarnation
     store: int | None = None
+    budget_binds: bool = False
     summarised_before: int = 0  # by earlier incarnations
 
 

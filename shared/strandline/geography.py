@@ -40,7 +40,8 @@ class Frame:
         angle = np.hypot(*points.T) / EARTH_RADIUS
         tangent = points.T / EARTH_RADIUS * np.sinc(angle / np.pi)
         x, y, z = self._axes().T @ np.vstack([tangent, np.cos(angle)])
-        return np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
+        lon, lat = np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))
+        return np.column_stack([np.degrees(lon), np.degrees(lat)])
 
     def _axes(self) -> Floats:
         """East, north and up at the origin, as rows."""

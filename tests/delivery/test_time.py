@@ -1,0 +1,69 @@
+"""When patches close, and what time their sites are given."""
+
+import pytest
+
+from strandline_agent.clock import Clock
+from strandline_agent.reading import Reading
+from support.world import START, walk
+
+
+def test_readings_with_no_clock_travel_as_ages_and_are_anchored_on_receipt(world):
+    world.is_linked = False
+    node = world.start()
+    world.run(100)
+    node.add([Reading(None, 0, 0, 1)], world.now, utc=None)
+    world.run(5000)
+    world.is_linked = True
+    world.deliver()
+    assert world.sites["time"].tolist() == [pytest.approx(START + 100, abs=2)]
+
+
+def test_a_clock_that_is_set_in_mid_patch_spoils_no_time(world):
+    node = world.start()
+    node.add([Reading(None, 0, 0, 1)], world.now, utc=None)
+    node.add([Reading(None, 1, 0, 1)], world.now, utc=START - 500)
+    world.deliver()
+    assert sorted(world.sites["time"]) == pytest.approx([START - 500, START], abs=2)
+
+
+def test_future_times_are_clamped_to_receipt(world):
+    world.start().add([Reading(START * 2, 0, 0, 1)], world.now)
+    world.deliver()
+    assert START <= world.sites["time"][0] <= world.now
+
+
+def test_a_clock_in_1970_is_not_trusted(monkeypatch):
+    monkeypatch.setattr("strandline_agent.clock._is_synchronised", lambda: True)
+    assert Clock().utc() is not None
+    monkeypatch.setattr("time.time", lambda: 42.0)
+    assert Clock().utc() is None
+
+
+def test_a_slow_ship_closes_patches_at_max_delay_and_not_at_each_flush(make_world):
+    world = make_world()
+    node = world.start()
+    for index in range(100):
+        node.add([Reading(world.now, index, 0, 1)], world.now)
+        world.run(180, step=60)
+    assert 80 <= world.report["readings"] < 100
+    assert len(world.summaries_sent()) <= 6
+
+
+def test_a_new_node_is_on_the_map_within_seconds(make_world):
+    world = make_world()
+    node = world.start()
+    for reading in walk(20):
+        node.add([reading], world.now)
+        world.run(1, step=1)
+    assert world.report["sites"] >= 1
+
+
+def test_a_node_turns_late_and_then_silent(world):
+    world.start()
+    world.run(3000, step=100)
+    states = [world.view().state]
+    world.is_linked = False
+    for _ in range(2):
+        world.run(1400, step=100)
+        states.append(world.view().state)
+    assert states == ["live", "late", "silent"]

@@ -1,0 +1,150 @@
+"""Nodes and a coordinator joined in memory, on a virtual clock."""
+
+import shutil
+
+import numpy as np
+
+from strandline import wire
+from strandline.boundary import Boundary
+from strandline.broker import publish_size
+from strandline.geography import Area
+from strandline.mission import Mission
+from strandline.mqtt_client import Traffic
+from strandline.sites import no_sites, tallies
+from strandline_agent.node import Node
+from strandline_agent.reading import Reading
+from strandline_coordinator import mapper
+from strandline_coordinator.coordinator import Coordinator
+from strandline_coordinator.overview import node_views, report
+
+START = 1_800_000_000.0
+
+
+def square_mission(**settings):
+    """A planar square with one unit to a cell, where values above 0 are +1."""
+    return Mission.covering(Area(True, -2048, -2048, 2048, 2048), **{"threshold": 0, **settings})
+
+
+def walk(count, seed=0, start=START - 10**7):
+    """Readings along a wandering track, whose value is x."""
+    rng = np.random.default_rng(seed)
+    heading = rng.uniform(0, 7) + np.cumsum(rng.normal(0, 0.1, count))
+    path = np.cumsum(8 * np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
+    path = np.rint(np.abs((path + 2000) % 8000 - 4000) - 2000)
+    return [Reading(start + i, x, y, x) for i, (x, y) in enumerate(path.tolist())]
+
+
+class CountingFusion:
+    """Stands in for the fit where only delivery is tested. Its map changes with every reading."""
+
+    def __init__(self, mission):
+        self.readings = 0
+
+    def add(self, sites):
+        self.readings += int(tallies(sites).sum())
+
+    def fit(self, previous):
+        weights = np.zeros((1, 1), np.int8)
+        return Boundary((0, 0, self.readings + 1, 1), weights, 1, np.zeros((1, 1), bool))
+
+
+def count_instead_of_fitting(monkeypatch):
+    monkeypatch.setattr(mapper, "Fusion", CountingFusion)
+    monkeypatch.setattr(mapper, "next_push", lambda full, pushed, budget: full.encode())
+
+
+class World:
+    def __init__(self, folder, mission):
+        self.folder, self.mission, self.now = folder, mission, START
+        self.nodes = {}  # by folder name, so that two may share a node's name
+        self.sent = []  # time, size and message of everything that nodes published
+        self.is_linked = True
+        self.start_coordinator()
+
+    def start_coordinator(self, mission=None):
+        self.coordinator = Coordinator(
+            mission or self.mission, self.folder / "base", self.now, durable=False
+        )
+
+    def restart_coordinator(self, mission=None, lose_state=False):
+        self.coordinator.close()
+        if lose_state:
+            shutil.rmtree(self.folder / "base")
+        self.start_coordinator(mission)
+
+    def start(self, key="a", mission=None, name=None):
+        if key in self.nodes:
+            self.stop(key)
+        node = Node(
+            mission or self.mission, name or key, self.folder / key, self.now, durable=False
+        )
+        node.set_connected(True)
+        self.nodes[key] = node
+        return node
+
+    def stop(self, key="a"):
+        self.nodes.pop(key).close()
+
+    def run(self, seconds, step=5.0):
+        for _ in range(round(seconds / step)):
+            self.now += step
+            while self._exchange():
+                pass
+
+    def deliver(self, *keys):
+        """Have nodes send everything, and then go on as before."""
+        nodes = [self.nodes[key] for key in keys or self.nodes]
+        for node in nodes:
+            node.finish()
+            node.settle()
+        for _ in range(2000):
+            self.run(30, step=30)
+            if all(node.progress().delivered and node.progress().settled for node in nodes):
+                break
+        else:
+            raise AssertionError(f"not delivered: {[node.progress() for node in nodes]}")
+        for node in nodes:
+            node.resume()
+
+    def hear_statuses(self):
+        self.run(4 * self.mission.heartbeat_interval, step=self.mission.heartbeat_interval)
+
+    @property
+    def report(self):
+        return report(self.coordinator.store)
+
+    def view(self, name="a"):
+        return {view.name: view for view in node_views(self.coordinator.store, self.now)}[name]
+
+    @property
+    def sites(self):
+        store = self.coordinator.store
+        return np.concatenate([no_sites(), *mapper.stored_sites(store, 0, 2**62, frozenset())])
+
+    def summaries_sent(self):
+        return [message for _, _, message in self.sent if message.body is not None]
+
+    def close(self):
+        for node in self.nodes.values():
+            node.abandon()
+        self.coordinator.close()
+
+    def _exchange(self):
+        active = False
+        for node in self.nodes.values():
+            for payload in node.step(self.now):
+                size = publish_size(node.topic, len(payload))
+                node.count_traffic(Traffic(sent=size))
+                self.sent.append((self.now, size, wire.unpack_uplink(payload)))
+                if self.is_linked:
+                    self.coordinator.receive(node.topic, payload, self.now)
+            active |= node.progress().busy
+        replies = self.coordinator.commit(self.now)
+        if request := self.coordinator.request_fit(self.now, patience=60):
+            replies += self.coordinator.adopt(self.coordinator.mapper.fit(request), self.now)
+        for topic, payload in replies:
+            for node in self.nodes.values():
+                if self.is_linked and topic.endswith(f"/{node.name}"):
+                    node.receive(payload)
+                    active = True
+        return active
