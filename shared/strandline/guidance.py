@@ -7,18 +7,18 @@ import numpy as np
 from strandline.arrays import Bools, Floats, Ints
 from strandline.boundary import Boundary
 from strandline.mission import Mission
-from strandline.sites import Sites, coarsen, merge_by_square, tallies
+from strandline.sites import Sites, merge_by_square, tallies
 
-MOST_COARSE_TALLIES = 128
-_SQUARES_PER_SIDE = 6
+MOST_COARSE_TALLIES = 32
+_SQUARES_PER_SIDE = 8
 _DAY = 86_400.0
 
 #: The boundary must give a site's class this probability, on average over its readings,
-_CONFIDENT = 0.85
-#: and may put no more than this many of them on the other side,
-_STRAYS = 2
-#: and no more than this share of the site's labels may dissent.
-_DISSENT = 0.3
+_CONFIDENT = 0.8
+#: and fall short of it at no more than this many, as where a track nears the boundary,
+_DOUBTFUL_READINGS = 12
+#: and no more than this share of the site's own labels may dissent.
+_DISSENT = 0.35
 
 
 def explained(sites: Sites, xy: Floats, owner: Ints, guide: Boundary) -> Bools:
@@ -30,7 +30,7 @@ def explained(sites: Sites, xy: Floats, owner: Ints, guide: Boundary) -> Bools:
     confirms: Bools = (
         (np.bincount(owner, ~guide.surveyed(xy)) == 0)
         & (np.bincount(owner, support) >= _CONFIDENT * readings)
-        & (np.bincount(owner, support < 0.5) <= _STRAYS)
+        & (np.bincount(owner, support < _CONFIDENT) <= _DOUBTFUL_READINGS)
         & (np.minimum(sites["positive"], sites["negative"]) <= _DISSENT * readings)
     )
     return confirms
@@ -38,7 +38,10 @@ def explained(sites: Sites, xy: Floats, owner: Ints, guide: Boundary) -> Bools:
 
 def coarse_tallies(withheld: Sites, side: float) -> Sites:
     """Merge withheld sites into a bounded few. Merging the result again changes nothing."""
-    return coarsen(merge_by_square(withheld, side / _SQUARES_PER_SIDE), MOST_COARSE_TALLIES)
+    size = side / _SQUARES_PER_SIDE
+    while len(withheld := merge_by_square(withheld, size)) > MOST_COARSE_TALLIES:
+        size *= 2
+    return withheld
 
 
 def hold_time(mission: Mission) -> float:

@@ -57,9 +57,9 @@ def merge(sites: Sites, groups: Ints) -> Sites:
     return merged
 
 
-def merge_by_square(sites: Sites, size: float) -> Sites:
+def merge_by_square(sites: Sites, size: float, corner: Floats | float = 0.0) -> Sites:
     """Merge the sites that share a square of `size` cells and lean to the same class."""
-    squares = np.floor((sites["xy"] - sites["xy"].min(axis=0, initial=np.inf)) / size)
+    squares = np.floor((sites["xy"] - corner) / size)
     keys = np.column_stack([squares, sites["positive"] > sites["negative"], sites["withheld"]])
     return merge(sites, np.unique(keys, axis=0, return_inverse=True)[1].ravel())
 
@@ -69,7 +69,7 @@ def coarsen(sites: Sites, most: int) -> Sites:
     span = float(np.ptp(sites["xy"], axis=0).max()) if len(sites) else 0.0
     size, merged = max(1.0, span / (16 * max(most, 1))), sites
     while len(merged) > most:
-        merged = merge_by_square(sites, size)
+        merged = merge_by_square(sites, size, sites["xy"].min(axis=0))
         if size > span:
             break
         size *= 1.25

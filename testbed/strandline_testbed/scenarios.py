@@ -1,6 +1,6 @@
 """Simulated surveys whose truth is known. docs/results.md defines each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,9 @@ from strandline.boundary import Boundary
 from strandline.errors import StrandlineError
 from strandline.geography import Area
 from strandline.mission import Mission
+from strandline.patches import closed_length, patch_delay
+from strandline.policies import make_policy
+from strandline.policies.base import Patch
 from strandline_testbed.fields import Field, place_in, read_field, salish_sea, size_of
 from strandline_testbed.tracks import Track, cruise, reflect
 
@@ -48,6 +51,18 @@ class Scenario:
         world = self.grid()
         truth = self.truth(world, self.end if time is None else time)
         return float(np.mean(boundary.labels(self.mission.frame.to_cells(world)) != truth))
+
+    def patches(self) -> Iterator[Patch]:
+        """Every node's readings, cut up as the mission's policy would have them."""
+        mission, policy = self.mission, make_policy(self.mission)
+        for track in self.tracks.values():
+            xy, labels = np.rint(mission.frame.to_cells(track.world)), mission.labels(track.values)
+            start = 0
+            while start < len(xy):
+                length = closed_length(xy[start:], track.time[start:], policy, patch_delay(mission))
+                part = slice(start, start + (length or len(xy)))
+                yield Patch(xy[part], track.time[part], labels[part], start)
+                start = part.stop
 
     def with_settings(self, **settings: Any) -> "Scenario":
         """The same readings under a changed mission."""

@@ -18,7 +18,7 @@ _LEAST_SPAN = 128  # cells
 #: More readings than this in one pixel say no more about the ground around it.
 _MOST_READINGS = 24.0
 _FADED_AWAY = 0.01
-_CONFIRMED = 0.8
+_CONFIRMED = 0.7
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Lattice:
         unvisited = self.counts.sum(axis=0) < _FADED_AWAY
         middles = np.s_[_TILE // 2 :: _TILE, _TILE // 2 :: _TILE]
         if unvisited.all():
-            return ~unvisited[middles]
+            return np.zeros(unvisited[middles].shape, np.bool_)
         distance = np.asarray(distance_transform_edt(unvisited))
         in_reach: Bools = distance[middles] <= REACH / (1 + 2 * REACH) * PIXELS
         return in_reach
@@ -66,7 +66,7 @@ def _confirmations(squares: Squares, previous: Boundary) -> Floats:
     positive, negative = squares.withheld[:, held]
     probability = previous.probability(squares.xy[held])
     agrees = np.where(positive > negative, probability, 1 - probability) >= _CONFIRMED
-    counted = held[agrees | ~previous.surveyed(squares.xy[held])]
+    counted = held[agrees & previous.surveyed(squares.xy[held])]
     confirmations = np.zeros_like(squares.withheld)
     confirmations[:, counted] = squares.withheld[:, counted]
     return confirmations

@@ -11,16 +11,17 @@ from strandline_coordinator.fusion.kernels import Kernels, regress
 
 _WIDTHS: Floats = np.array([1.0, 2, 4, 8, 16, 32, 64, 128])  # in pixels, as are all lengths here
 #: Kernels narrower than the knee get less and less say. These are tried, smoothest first.
-_KNEES = (64.0, 32.0, 16.0, 8.0, 4.0)
+_KNEES = (64.0, 36.0, 20.0, 11.0, 6.0)
 _AMPLITUDE, _FALL = 4.0, 1.25
-_FOLDS, _BLOCK = 3, 16
-#: A rougher map must predict held-out blocks better by this much log-likelihood.
-_CLEAR_GAIN = 4.0
+_FOLDS, _BLOCK = 2, 8
+#: Each step to a rougher map must predict held-out blocks better by this much log-likelihood.
+_CLEAR_GAIN = 10.0
 _PLAIN_STEPS, _TRIAL_STEPS, _FINAL_STEPS = 10, 10, 30
 _SPOT_WINDOWS = (1, 2, 3, 5, 9)
-_SPOT_AMPLITUDE, _SPOT_WIDEST = 8.0, 4.0
+_SPOT_AMPLITUDE, _SPOT_WIDEST = 16.0, 4.0
 #: A spot must gain this much log-likelihood beyond the log of the number of places tested.
 _SPOT_BAR = 2.0
+_SUREST, _LEAST_BELIEF = 8.0, 0.2
 _NOISE_BLUR = 3.0
 _LEAST_NOISE, _MOST_NOISE = 0.002, 0.35
 
@@ -43,7 +44,15 @@ def logistic_log_odds(counts: Floats, width: float | None) -> Floats:
         weights = regress(
             kernels, counts, prior, np.where(spots, 0.0, noise), weights, _FINAL_STEPS
         )
-    return slope * kernels.draw(weights).astype(np.float64)
+    return _tempered(slope * kernels.draw(weights).astype(np.float64), counts, knee)
+
+
+def _tempered(log_odds: Floats, counts: Floats, knee: float) -> Floats:
+    """The best fit is as sure between the tracks as on them, so doubt is added with distance."""
+    distance = np.asarray(distance_transform_edt(~counts.any(axis=0)))
+    belief = np.maximum(1 / np.hypot(1, distance / knee), _LEAST_BELIEF)
+    tempered: Floats = log_odds.clip(-_SUREST, _SUREST) * belief
+    return tempered
 
 
 def _label_noise(counts: Floats) -> float:

@@ -35,7 +35,7 @@ class Mimic:
         slope = np.hypot(*np.gradient(log_odds)) + 0.02
         beside = np.exp(-np.minimum(2 * (log_odds / slope) ** 2, 30)) / slope
         elsewhere = _ELSEWHERE * (0.3 + 1 / np.cosh(self._target * self._sure / 2))
-        self._importance = np.where(surveyed, beside + elsewhere, elsewhere / 5).astype(np.float32)
+        self._importance = ((beside + elsewhere) * np.where(surveyed, 1, 0.1)).astype(np.float32)
 
     def at(self, kernels: int, levels: int, coverage: Bools) -> Boundary:
         """A copy with so many kernels along its longer side, and weights within ±`levels`."""

@@ -1,5 +1,6 @@
 """Policy `tally`: a few sites, into which every reading is counted. See docs/method.md."""
 
+import cmath
 import heapq
 import math
 
@@ -14,10 +15,11 @@ from strandline.selection import fill, potential_support_vectors
 from strandline.sites import Sites, merge
 
 _READINGS_PER_CUT = 8
-_READINGS_PER_SEED = 48
+_READINGS_PER_SITE = 48
 #: How far readings may lie from their site's strip: in the patch's span, but at least in cells.
 _TOLERANCE, _LEAST_TOLERANCE = 1 / 100, 3.0
-_OUTLINE_SAMPLE = 12
+_GAP = 1 / 3  # of the patch's span
+_OUTLINE_SAMPLE = 8
 
 
 class TallyPolicy(Policy):
@@ -36,33 +38,36 @@ class TallyPolicy(Policy):
 
 def _as_strips(xy: Floats, pieces: list[Ints]) -> list[Ints]:
     """Divide pieces, worst first, until each is like the even strip that its site stands for."""
-    tolerance = max(_TOLERANCE * float(np.ptp(xy, axis=0).max()), _LEAST_TOLERANCE)
+    span = float(np.ptp(xy, axis=0).max())
+    tolerance = max(_TOLERANCE * span, _LEAST_TOLERANCE)
+    affordable = max(2, math.ceil(len(xy) / _READINGS_PER_SITE))
 
     def ranked(rows: Ints) -> tuple[float, int, Ints]:
-        misfit = _misfit(xy[rows])
+        misfit, gap = _unevenness(xy[rows])
+        # A site that bridged a gap would claim ground that nobody has read.
+        if gap > max(_GAP * span, 4 * tolerance):
+            return -math.inf, int(rows[0]), rows
         return -len(rows) * misfit * (misfit > tolerance), int(rows[0]), rows
 
     heap = sorted(map(ranked, pieces))
-    for _ in range(math.ceil(len(xy) / _READINGS_PER_SEED) - 1):
-        if heap[0][0] == 0:
-            break
+    while heap[0][0] == -math.inf or (heap[0][0] < 0 and len(heap) < affordable):
         rows = heapq.heappop(heap)[2]
         for half in _halves(xy[rows]):
             heapq.heappush(heap, ranked(rows[half]))
     return [rows for _, _, rows in heap]
 
 
-def _misfit(xy: Floats) -> float:
-    """The r.m.s. distance of readings from an even line of them. Bends, gaps and stops all add."""
+def _unevenness(xy: Floats) -> tuple[float, float]:
+    """The readings' r.m.s. distance from an evenly spaced line of them, and their widest gap."""
     count = len(xy)
-    if count < 3:
-        return 0.0
+    if count < 2:
+        return 0.0, 0.0
     points = xy[:, 0] + 1j * xy[:, 1]
     points -= points.sum() / count
-    points *= np.exp(-0.5j * np.angle(points @ points))
+    points *= cmath.exp(-0.5j * cmath.phase(points @ points))
     along, even = np.sort(points.real), np.arange(count) - (count - 1) / 2
     left_over = np.vdot(points, points).real - (along @ even) ** 2 / (even @ even)
-    return math.sqrt(max(left_over, 0) / count)
+    return math.sqrt(max(left_over, 0) / count), float((along[1:] - along[:-1]).max())
 
 
 def _halves(xy: Floats) -> list[Ints]:
