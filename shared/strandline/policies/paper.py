@@ -24,7 +24,7 @@ class PaperPolicy(Policy):
         rows = self._informative(patch)
         by_class = (rows[patch.labels[rows] == label] for label in (1, -1))
         kept = [own[fill(patch.xy[own], MOST_OF_A_CLASS)] for own in by_class if len(own)]
-        return patch.points()[np.sort(np.concatenate(kept))]
+        return patch.points().take(np.sort(np.concatenate(kept)))
 
     def _informative(self, patch: Patch) -> Ints:
         """Algorithm 2's rows or, where no line divides the patch, those of its larger class."""

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from strandline.arrays import Floats, Ints
+from strandline.arrays import Bools, Floats, Ints
 
 #: Coordinates are taken to be right to this share of their size. Ties that are exact on paper,
 #: as on a lattice of tenths, then stay ties in binary.
@@ -56,7 +56,7 @@ def as_classes(y: ArrayLike, rows: int) -> Ints:
         if missing.any():
             raise ValueError(f"y must have no missing label, but y[{missing.argmax()}] is NaN")
         if labels.dtype.kind in "biuf":  # Two numeric labels are usual, and need no sort.
-            upper = labels != labels.min()
+            upper: Bools = labels != labels.min()
             if not (upper & (labels != labels.max())).any():
                 return upper.astype(np.int64)
         return np.unique(labels, return_inverse=True)[1].astype(np.int64)

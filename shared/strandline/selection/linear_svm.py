@@ -10,6 +10,9 @@ import numpy as np
 from strandline.arrays import Floats, Ints
 from strandline.selection.checks import ROUNDING
 
+#: A margin this close to 1 is 1, as far as the solver can tell.
+ON_MARGIN = 1e-5
+
 _GAP = 1e-12  # Stop when the duality gap is this share of the objective.
 _MOST_STEPS = 300
 
@@ -25,7 +28,7 @@ def fit_linear_svm(X: Floats, y: Floats | Ints, C: float) -> tuple[Floats, float
     flat_loss = len(signs) - abs(signs.sum())
     centre = X.mean(axis=0)
     centred = X - centre
-    coordinates, axes = _principal_axes(centred, noise=ROUNDING * np.abs(centre))
+    coordinates, axes = principal_axes(centred, noise=ROUNDING * np.abs(centre))
     if flat_loss == 0 or len(axes) == 0:
         return flat, flat_bias
 
@@ -41,12 +44,12 @@ def fit_linear_svm(X: Floats, y: Floats | Ints, C: float) -> tuple[Floats, float
 
 def fit_without_bias(X: Floats, signs: Floats, C: float) -> Floats:
     """Minimise ½‖w‖² + C Σ max(0, 1 − y w·x): problem 11, once X has a column of ones."""
-    coordinates, axes = _principal_axes(X, noise=np.zeros(X.shape[1]))
+    coordinates, axes = principal_axes(X, noise=np.zeros(X.shape[1]))
     w: Floats = _minimise(coordinates.T * signs, (axes**2).sum(axis=1) / C) @ axes
     return w
 
 
-def _principal_axes(X: Floats, noise: Floats) -> tuple[Floats, Floats]:
+def principal_axes(X: Floats, noise: Floats) -> tuple[Floats, Floats]:
     """Coordinates of unit spread and orthogonal axes, such that coordinates = X @ axes.T.
 
     Directions in which the points differ only by rounding are left out.

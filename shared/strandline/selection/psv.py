@@ -21,7 +21,12 @@ def potential_support_vectors(X: ArrayLike, y: ArrayLike) -> Ints:
 
 def psv_rows(points: Floats, signs: Floats) -> Ints:
     """`potential_support_vectors`, for input that has been checked."""
-    kept = plane_psv(points, signs > 0)
+    if points.shape[1] == 2:
+        kept = plane_psv(points, signs > 0)
+    else:
+        from strandline.selection.psv_space import space_psv  # loads scipy
+
+        kept = space_psv(points, signs)
     if kept is None:
         raise ValueError(
             "the classes are not linearly separable; use soft_margin_summary for data that overlap"

@@ -51,7 +51,8 @@ def plane_psv(X: Floats, positive: Bools) -> Bools | None:
 
 
 def _heights(points: Plane, normal: complex) -> Floats:
-    return points.view(np.float64).reshape(-1, 2) @ np.array([normal.real, normal.imag])
+    heights: Floats = points.view(np.float64).reshape(-1, 2) @ np.array([normal.real, normal.imag])
+    return heights
 
 
 def _inner_tangent(upper: Plane, lower: Plane, apart: complex, turn: int) -> _Tangent | None:

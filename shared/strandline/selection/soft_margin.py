@@ -7,17 +7,15 @@ from numpy.typing import ArrayLike
 
 from strandline.arrays import Floats, Ints
 from strandline.selection.checks import as_number, as_points, as_signs
-from strandline.selection.linear_svm import fit_linear_svm
+from strandline.selection.linear_svm import ON_MARGIN, fit_linear_svm
 from strandline.selection.psv import psv_rows
-
-_ON_MARGIN = 1e-5  # A margin this close to 1 is 1, as far as the solver can tell.
 
 
 def soft_margin_summary(X: ArrayLike, y: ArrayLike, C: float, *, degree: int = 1) -> Ints:
     """The sorted rows that violate a soft-margin SVM's margin, and the rest's potential SVs.
 
-    The SVM is linear, or with `degree=2` has the kernel (1 + x·z)² (Del Favero et al., Algorithm 2
-    and Section VI). X is used as given, so what C means depends on X's scale.
+    The SVM is linear, or with `degree=2` has the kernel (1 + x·z)² about the points' mean (Del
+    Favero et al., Algorithm 2 and Section VI). X is not rescaled, so C depends on its units.
     """
     points = as_points(X)
     signs = as_signs(y, len(points))
@@ -25,7 +23,7 @@ def soft_margin_summary(X: ArrayLike, y: ArrayLike, C: float, *, degree: int = 1
     if degree not in (1, 2):
         raise ValueError(f"degree must be 1 or 2, not {degree!r}")
     if degree == 2:
-        points = _quadratic_features(points)
+        points = _quadratic_features(points - points.mean(axis=0))
     w, b = fit_linear_svm(points, signs, C)
     return summary_rows(points, signs, points @ w + b)
 
@@ -33,7 +31,7 @@ def soft_margin_summary(X: ArrayLike, y: ArrayLike, C: float, *, degree: int = 1
 def summary_rows(points: Floats, signs: Floats, scores: Floats) -> Ints:
     """Steps 3 to 5 of Algorithm 2, given the SVM's score at each point."""
     # A small C makes every score nearly the same, and the differences still count.
-    tolerance = _ON_MARGIN * min(1.0, float(scores.max() - scores.min()))
+    tolerance = ON_MARGIN * min(1.0, float(scores.max() - scores.min()))
     kept = signs * scores < 1 - tolerance
     rest = np.flatnonzero(~kept)
     if len(rest):

@@ -1,0 +1,132 @@
+"""β-skeleton edges of few points, or in many dimensions, where no tree helps: O(n² d).
+
+Each point looks at all others, and tries blockers nearest first, in growing batches. A sieve of
+matrix products lets the nearest few block almost every pair. Its distances are rough, so it drops
+only pairs that are blocked beyond doubt, and the survivors are checked exactly.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandline.arrays import Bools, Floats, Ints
+from strandline.selection.checks import ROUNDING
+from strandline.selection.lune import in_lune, norms
+from strandline.selection.neighbours import BLOCK
+from strandline.selection.threads import Progress, map_blocks
+
+Singles = NDArray[np.float32]
+
+_POINTS_A_TASK = 128
+_FIRST_BATCH = 6
+_SMALL_BATCH = 24_000  # Fewer tests than this cost less than another round of calls to numpy.
+_SIEVED = 256  # Beyond this many, blockers seldom block.
+_LIKELY = 24  # Where any edge will do, so many of the nearest candidates are tried first.
+
+
+def scan_edges(points: Floats, beta: float, progress: Progress | None) -> Ints:
+    scan = _Scan(points, beta)
+
+    def edges_from(rows: Ints) -> Ints:
+        edges = []
+        for p in rows:
+            ends = scan.neighbours(scan.view(p), np.arange(p + 1, len(points)))
+            edges.append(np.column_stack([np.full(len(ends), p), ends]))
+        return np.concatenate(edges)
+
+    return np.concatenate(map_blocks(edges_from, len(points), _POINTS_A_TASK, progress))
+
+
+def scan_border(points: Floats, classes: Ints, beta: float, progress: Progress | None) -> Bools:
+    """Which points have an edge to another class. One edge settles both its ends."""
+    scan = _Scan(points, beta)
+    kept, searched = np.zeros((2, len(points)), np.bool_)
+
+    def settle(rows: Ints) -> None:
+        for p in rows:
+            if kept[p]:
+                continue
+            view = scan.view(p)
+            # Every edge of a searched point is known, so it need not be a candidate again.
+            is_candidate = (classes != classes[p]) & ~searched
+            ends = scan.neighbours(view, view.nearest[is_candidate[view.nearest]][:_LIKELY])
+            if len(ends) == 0:
+                ends = scan.neighbours(view, np.flatnonzero(is_candidate))
+                searched[p] = True
+            if len(ends):
+                kept[p] = kept[ends] = True
+
+    map_blocks(settle, len(points), _POINTS_A_TASK, progress)
+    return kept
+
+
+class _View(NamedTuple):
+    p: int
+    rough: Singles  # squared distances from p to every point
+    nearest: Ints  # the blockers that the sieve tries, in order
+
+
+class _Scan:
+    def __init__(self, points: Floats, beta: float) -> None:
+        self.points, self.beta = points, beta
+        self.sizes = np.sqrt(norms(points))
+        # A blocker's squared distance is below this share of the pair's.
+        self.reach = max(1, beta / 2)
+        centred = points - np.median(points, axis=0)
+        scale = np.abs(centred).max() or 1.0
+        centred /= scale
+        squared, ones = norms(centred), np.ones(len(points))
+        # left[i] @ right[j] is the squared distance from i to j, give or take their two doubts.
+        self.left = np.column_stack([-2 * centred, ones, squared]).astype(np.float32)
+        self.right = np.column_stack([centred, squared, ones]).astype(np.float32)
+        self.right_by_axis = self.right.T.copy()
+        single = np.finfo(np.float32)
+        of_products = (points.shape[1] + 4) * (squared * single.eps + single.tiny)
+        of_coordinates = ROUNDING * self.sizes / scale * np.sqrt(squared)
+        self.doubt = (16 * self.reach * (of_products + of_coordinates)).astype(np.float32)
+
+    def view(self, p: int) -> _View:
+        rough = self.left[p] @ self.right_by_axis
+        nearest = rough.argpartition(min(_SIEVED, len(rough) - 1))[:_SIEVED]
+        return _View(p, rough, nearest[rough[nearest].argsort()])
+
+    def neighbours(self, view: _View, candidates: Ints) -> Ints:
+        """Those candidates that the viewer has an edge to."""
+        candidates = self._sieve(view, candidates)
+        if len(candidates) == 0:
+            return candidates
+        furthest = (view.rough[candidates] + self.doubt[candidates]).max() + self.doubt[view.p]
+        return self._check(view.p, candidates, np.flatnonzero(view.rough <= self.reach * furthest))
+
+    def _sieve(self, view: _View, candidates: Ints) -> Ints:
+        done = 1  # The nearest is the viewer itself.
+        while len(candidates) and done < len(view.nearest):
+            batch = view.nearest[done : done + _batch_size(done, len(candidates))]
+            done += len(batch)
+            # Working on every point is quicker than picking out a good share of them.
+            among = slice(None) if 4 * len(candidates) > len(view.rough) else candidates
+            right = self.right_by_axis if among is not candidates else self.right.take(among, 0).T
+            # r blocks pq if max(a, b) + (2/β − 1) min(a, b) < |pq|², with a = |rp|² and b = |rq|².
+            a, b = view.rough[batch, None], self.left[batch] @ right
+            reach = a + b
+            if self.beta != 1:
+                np.minimum(a, b, out=b)
+                reach -= np.multiply(b, 2 - 2 / self.beta, out=b)
+            clear = reach.min(axis=0) >= view.rough[among] - self.doubt[among] - self.doubt[view.p]
+            candidates = candidates[clear if among is candidates else clear[candidates]]
+        return candidates
+
+    def _check(self, p: int, candidates: Ints, blockers: Ints) -> Ints:
+        done, origin = 0, self.points[p]
+        while len(candidates) and done < len(blockers):
+            batch = blockers[done : done + _batch_size(done, len(candidates))]
+            r, q = (self.points.take(rows, axis=0) - origin for rows in (batch, candidates))
+            blocked = in_lune(norms(r)[:, None], r @ q.T, norms(q), self.beta, self.sizes[p])
+            candidates = candidates[~blocked.any(axis=0)]
+            done += len(batch)
+        return candidates
+
+
+def _batch_size(done: int, candidates: int) -> int:
+    return max(_FIRST_BATCH, min(max(4 * done, _SMALL_BATCH // candidates), BLOCK // candidates))
