@@ -7,16 +7,16 @@ import numpy as np
 from strandline.arrays import Bools, Floats, Ints
 from strandline.boundary import Boundary
 from strandline.mission import Mission
-from strandline.sites import Sites, merge_by_square, tallies
+from strandline.sites import Sites, axes, merge_by_square, spread_from_axes, tallies
 
-MOST_COARSE_TALLIES = 32
-_SQUARES_PER_SIDE = 8
+MOST_COARSE_TALLIES = 24
+_SQUARES_PER_SIDE = 16
 _DAY = 86_400.0
 
 #: The boundary must give a site's class this probability, on average over its readings,
 _CONFIDENT = 0.8
 #: and fall short of it at no more than this many, as where a track nears the boundary,
-_DOUBTFUL_READINGS = 12
+_DOUBTFUL_READINGS = 16
 #: and no more than this share of the site's own labels may dissent.
 _DISSENT = 0.35
 
@@ -37,10 +37,15 @@ def explained(sites: Sites, xy: Floats, owner: Ints, guide: Boundary) -> Bools:
 
 
 def coarse_tallies(withheld: Sites, side: float) -> Sites:
-    """Merge withheld sites into a bounded few. Merging the result again changes nothing."""
+    """Merge withheld sites into a bounded few. Merging the result again changes nothing.
+
+    Merged sites are never left thin: the coordinator takes a thin one for a stretch of real track.
+    """
     size = side / _SQUARES_PER_SIDE
-    while len(withheld := merge_by_square(withheld, size)) > MOST_COARSE_TALLIES:
-        size *= 2
+    while len(withheld) > MOST_COARSE_TALLIES:
+        withheld, size = merge_by_square(withheld, size), 2 * size
+        along, across, angle = axes(withheld)
+        withheld["spread"] = spread_from_axes(along, np.maximum(across, along / 4), angle)
     return withheld
 
 

@@ -37,7 +37,7 @@ def encode_sites(sites: Sites, *, discarded: int = 0, on_uptime: bool = False) -
     along, across, angle = axes(sites)
     tallied = bool((tallies(sites) != 1).any() or sites["withheld"].any())
     # Both steps are the coarsest that lose little beside the sites' own size and spacing.
-    place_shift = _exponent(float(np.median(along)) / 12, most=3) if tallied else 0
+    place_shift = _exponent(float(np.median(along)) / 5, most=3) if tallied else 0
     time_shift = _exponent(float(np.diff(sites["time"]).max(initial=0)) / 31, most=7)
 
     steps = np.diff(np.rint(sites["xy"] / 2**place_shift).astype(np.int64), axis=0, prepend=0)

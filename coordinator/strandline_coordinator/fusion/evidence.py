@@ -11,6 +11,7 @@ from strandline.sites import Sites, axes, tallies
 MOST_SQUARES = 768  # along a side of the box around the evidence
 _MOST_PIECES = 48
 _SITES_AT_ONCE = 8192
+_THIN = 1 / 8
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -20,8 +21,8 @@ class Squares:
 
     xy: Floats  # their centres
     size: int
-    sent: Floats  # (2, n): faded counts of +1 and -1 readings
-    withheld: Floats
+    exact: Floats  # (2, n): faded counts of +1 and -1 readings
+    coarse: Floats  # the same for coarse tallies, whose readings may have been elsewhere
 
 
 class Evidence:
@@ -68,7 +69,8 @@ class Evidence:
         columns, rows = ((cells >> self._shift) - self._corner).T
         fading = 0.5 ** ((self._now - sites["time"]) / self._half_life)
         share = fading / np.bincount(owner)
-        layer = 2 * sites["withheld"][owner]
+        along, across, _ = axes(sites)
+        layer = 2 * (sites["withheld"] & (across > _THIN * along))[owner]
         np.add.at(self._counts, (layer, columns, rows), (share * sites["positive"])[owner])
         np.add.at(self._counts, (layer + 1, columns, rows), (share * sites["negative"])[owner])
         self.weight += float(fading @ tallies(sites))

@@ -17,7 +17,7 @@ _TILE = 8  # pixels
 _LEAST_SPAN = 128  # cells
 #: More readings than this in one pixel say no more about the ground around it.
 _MOST_READINGS = 24.0
-_FADED_AWAY = 0.01
+_FADED_AWAY, _NEGLIGIBLE = 0.01, 1e-5  # readings
 _CONFIRMED = 0.7
 
 
@@ -41,11 +41,12 @@ class Lattice:
         counts = np.array(
             [
                 np.bincount(row * columns + column, layer, rows * columns).reshape(rows, columns)
-                for layer in squares.sent + _confirmations(squares, previous)
+                for layer in squares.exact + _confirmations(squares, previous)
             ],
             dtype=np.float64,
         )
         counts *= _MOST_READINGS / np.maximum(counts.sum(axis=0), _MOST_READINGS)
+        counts[counts < _NEGLIGIBLE] = 0
         left, bottom, right, top = map(int, (*corner, *(corner + size)))
         return cls((left, bottom, right, top), pixel, counts)
 
@@ -61,12 +62,12 @@ class Lattice:
 
 
 def _confirmations(squares: Squares, previous: Boundary) -> Floats:
-    """Withheld counts, but only where the map agrees: a coarse tally can spill over an island."""
-    held = np.flatnonzero(squares.withheld.any(axis=0))
-    positive, negative = squares.withheld[:, held]
+    """Coarse counts, but only where the map agrees: a coarse tally can spill over an island."""
+    held = np.flatnonzero(squares.coarse.any(axis=0))
+    positive, negative = squares.coarse[:, held]
     probability = previous.probability(squares.xy[held])
     agrees = np.where(positive > negative, probability, 1 - probability) >= _CONFIRMED
     counted = held[agrees & previous.surveyed(squares.xy[held])]
-    confirmations = np.zeros_like(squares.withheld)
-    confirmations[:, counted] = squares.withheld[:, counted]
+    confirmations = np.zeros_like(squares.coarse)
+    confirmations[:, counted] = squares.coarse[:, counted]
     return confirmations

@@ -13,9 +13,9 @@ _WIDTHS: Floats = np.array([1.0, 2, 4, 8, 16, 32, 64, 128])  # in pixels, as are
 #: Kernels narrower than the knee get less and less say. These are tried, smoothest first.
 _KNEES = (64.0, 36.0, 20.0, 11.0, 6.0)
 _AMPLITUDE, _FALL = 4.0, 1.25
-_FOLDS, _BLOCK = 2, 8
+_FOLDS, _BLOCK = 2, 6
 #: Each step to a rougher map must predict held-out blocks better by this much log-likelihood.
-_CLEAR_GAIN = 10.0
+_CLEAR_GAIN = 14.0
 _PLAIN_STEPS, _TRIAL_STEPS, _FINAL_STEPS = 10, 10, 30
 _SPOT_WINDOWS = (1, 2, 3, 5, 9)
 _SPOT_AMPLITUDE, _SPOT_WIDEST = 16.0, 4.0
@@ -49,7 +49,7 @@ def logistic_log_odds(counts: Floats, width: float | None) -> Floats:
 
 def _tempered(log_odds: Floats, counts: Floats, knee: float) -> Floats:
     """The best fit is as sure between the tracks as on them, so doubt is added with distance."""
-    distance = np.asarray(distance_transform_edt(~counts.any(axis=0)))
+    distance = np.asarray(distance_transform_edt(counts.sum(axis=0) == 0))
     belief = np.maximum(1 / np.hypot(1, distance / knee), _LEAST_BELIEF)
     tempered: Floats = log_odds.clip(-_SUREST, _SUREST) * belief
     return tempered

@@ -9,7 +9,7 @@ _C = 50.0
 _NOISE = 0.05
 _MOST_POINTS = 3000
 _MOST_TRIAL_POINTS = 1200
-_WIDTHS = (64.0, 32.0, 16.0, 8.0)  # in pixels, as are all lengths here
+_WIDTHS = (90.0, 45.0, 22.0, 11.0)  # in pixels, as are all lengths here
 _FOLDS, _BLOCK = 3, 16
 
 

@@ -15,7 +15,7 @@ from strandline.selection import fill, potential_support_vectors
 from strandline.sites import Sites, merge
 
 _READINGS_PER_CUT = 8
-_READINGS_PER_SITE = 48
+_READINGS_PER_SITE = 54
 #: How far readings may lie from their site's strip: in the patch's span, but at least in cells.
 _TOLERANCE, _LEAST_TOLERANCE = 1 / 100, 3.0
 _GAP = 1 / 3  # of the patch's span

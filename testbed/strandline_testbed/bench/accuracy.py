@@ -1,0 +1,76 @@
+"""Map error against bytes, for every policy."""
+
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import fmean
+
+import click
+
+from strandline.errors import StrandlineError
+from strandline_testbed.bench.map_plot import plot
+from strandline_testbed.bench.map_runs import PLAN, Figures, Run, measure
+from strandline_testbed.bench.map_targets import targets
+from strandline_testbed.bench.options import data_option
+from strandline_testbed.bench.tables import markdown_table
+
+_COLUMNS = {
+    "Error, %": ("error", ".2f"),
+    "On a node, %": ("node_error", ".2f"),
+    "Sites, %": ("sites", ".2f"),
+    "Uplink, B": ("uplink", ",.0f"),
+    "Downlink, B": ("downlink", ",.0f"),
+    "Boundary, B": ("pushed", ",.0f"),
+    "Batch, B": ("batch", ",.0f"),
+    "Stream, B": ("stream", ",.0f"),
+}
+
+
+@click.command()
+@click.option(
+    "--case", "cases", type=click.Choice(list(PLAN)), multiple=True, help="[default: all]"
+)
+@click.option("--seeds", type=click.IntRange(1), help="Use at most this many seeds for a figure.")
+@click.option("--first-seed", type=click.IntRange(0), default=1000, show_default=True)
+@click.option("--jobs", type=click.IntRange(1, 64), default=2, show_default=True)
+@click.option("--plot", "picture", type=click.Path(dir_okay=False, path_type=Path), help="A PNG.")
+@data_option
+def maps(
+    cases: tuple[str, ...],
+    seeds: int | None,
+    first_seed: int,
+    jobs: int,
+    picture: Path | None,
+    data: Path,
+) -> None:
+    """Measure map error against bytes for every policy, and check the targets."""
+    planned = [
+        Run(case, variant, first_seed + offset, data)
+        for case in dict.fromkeys(cases or PLAN)
+        for variant, count in PLAN[case].items()
+        for offset in range(min(count, seeds or count))
+    ]
+    runs = [run for run in planned if run.has_its_data]
+    if not runs:
+        raise StrandlineError(f"the data for {', '.join(cases)} is not in {data}; give --data")
+    results: dict[tuple[str, str], list[Figures]] = defaultdict(list)
+    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
+        for done, (run, figures) in enumerate(zip(runs, pool.map(measure, runs), strict=True), 1):
+            results[run.case, run.variant].append(figures)
+            progress = f"{done}/{len(runs)} {run.case}, {run.variant}, seed {run.seed}"
+            click.echo(f"{progress}: {figures['error']:.2f} % wrong", err=True)
+
+    means = {
+        key: {name: fmean(figures[name] for figures in each) for name in each[0]}
+        for key, each in results.items()
+    }
+    rows = [
+        [*key, len(results[key]), *(format(mean[name], spec) for name, spec in _COLUMNS.values())]
+        for key, mean in means.items()
+    ]
+    click.echo(markdown_table(["Case", "Policy", "Seeds", *_COLUMNS], rows))
+    verdicts = [target.row() for target in targets(means)]
+    click.echo(markdown_table(["Case", "Figure", "Target", "Measured", ""], verdicts), nl=False)
+    if picture is not None:
+        plot(means, picture)
