@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from strandline.arrays import Floats, Ints
+from strandline.arrays import Bools, Floats, Ints
 from strandline.selection.checks import as_points, as_signs
 from strandline.selection.psv_plane import plane_psv
 
@@ -21,14 +21,18 @@ def potential_support_vectors(X: ArrayLike, y: ArrayLike) -> Ints:
 
 def psv_rows(points: Floats, signs: Floats) -> Ints:
     """`potential_support_vectors`, for input that has been checked."""
-    if points.shape[1] == 2:
-        kept = plane_psv(points, signs > 0)
-    else:
-        from strandline.selection.psv_space import space_psv  # loads scipy
-
-        kept = space_psv(points, signs)
+    kept = psv_mask(points, signs)
     if kept is None:
         raise ValueError(
             "the classes are not linearly separable; use soft_margin_summary for data that overlap"
         )
     return np.flatnonzero(kept)
+
+
+def psv_mask(points: Floats, signs: Floats) -> Bools | None:
+    """Which rows are potential support vectors, or None if the classes are not separable."""
+    if points.shape[1] == 2:
+        return plane_psv(points, signs > 0)
+    from strandline.selection.psv_space import space_psv  # loads scipy
+
+    return space_psv(points, signs)

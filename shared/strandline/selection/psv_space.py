@@ -50,9 +50,8 @@ def space_psv(X: Floats, signs: Floats) -> Bools | None:
 def _may_be_on_hull(points: Floats, tolerance: float) -> Bools:
     """False for points strictly inside the hull (Proposition 5), where that is cheap to know."""
     count, dimensions = points.shape
-    near: Bools = np.ones(count, np.bool_)
     if count <= 4 * dimensions or not 1 <= dimensions <= _HULL_DIMENSIONS:
-        return near
+        return np.ones(count, np.bool_)
     points = points - points.mean(axis=0)
     if dimensions == 1:
         facets = np.array([[1, -points.max()], [-1, points.min()]])
@@ -60,10 +59,10 @@ def _may_be_on_hull(points: Floats, tolerance: float) -> Bools:
         try:
             facets = ConvexHull(points).equations
         except QhullError:  # The class is flat, and has no inside.
-            return near
+            return np.ones(count, np.bool_)
     # Qhull's vertices leave out points that lie on a facet, so measure each one's depth.
     normals, depths = facets[:, :-1].T, -facets[:, -1] - tolerance
-    near = np.linalg.norm(points, axis=1) >= depths.min()
+    near: Bools = np.linalg.norm(points, axis=1) >= depths.min()
     rows = np.flatnonzero(near)
     for block in np.array_split(rows, 1 + len(rows) * len(facets) // BLOCK):
         near[block] = (points[block] @ normals >= depths).any(axis=1)

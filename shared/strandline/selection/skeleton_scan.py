@@ -5,6 +5,7 @@ matrix products lets the nearest few block almost every pair. Its distances are 
 only pairs that are blocked beyond doubt, and the survivors are checked exactly.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +21,10 @@ Singles = NDArray[np.float32]
 
 _POINTS_A_TASK = 128
 _FIRST_BATCH = 6
-_SMALL_BATCH = 24_000  # Fewer tests than this cost less than another round of calls to numpy.
+_FIRST_TESTS = 2**18
+_SMALL_BATCH = 12_000  # Fewer tests than this cost less than another round of calls to numpy.
 _SIEVED = 256  # Beyond this many, blockers seldom block.
-_LIKELY = 24  # Where any edge will do, so many of the nearest candidates are tried first.
+_LIKELY = 10  # Where any edge will do, so many of the nearest candidates are tried first.
 
 
 def scan_edges(points: Floats, beta: float, progress: Progress | None) -> Ints:
@@ -30,9 +32,9 @@ def scan_edges(points: Floats, beta: float, progress: Progress | None) -> Ints:
 
     def edges_from(rows: Ints) -> Ints:
         edges = []
-        for p in rows:
-            ends = scan.neighbours(scan.view(p), np.arange(p + 1, len(points)))
-            edges.append(np.column_stack([np.full(len(ends), p), ends]))
+        for view in scan.views(rows):
+            ends = scan.neighbours(view, view.candidates[view.candidates > view.p])
+            edges.append(np.column_stack([np.full(len(ends), view.p), ends]))
         return np.concatenate(edges)
 
     return np.concatenate(map_blocks(edges_from, len(points), _POINTS_A_TASK, progress))
@@ -44,15 +46,16 @@ def scan_border(points: Floats, classes: Ints, beta: float, progress: Progress |
     kept, searched = np.zeros((2, len(points)), np.bool_)
 
     def settle(rows: Ints) -> None:
-        for p in rows:
+        for view in scan.views(rows[~kept[rows]]):
+            p, candidates = view.p, view.candidates
             if kept[p]:
                 continue
-            view = scan.view(p)
             # Every edge of a searched point is known, so it need not be a candidate again.
-            is_candidate = (classes != classes[p]) & ~searched
-            ends = scan.neighbours(view, view.nearest[is_candidate[view.nearest]][:_LIKELY])
+            candidates = candidates[(classes[candidates] != classes[p]) & ~searched[candidates]]
+            candidates = candidates[view.rough[candidates].argsort()]
+            ends = scan.neighbours(view, candidates[:_LIKELY])
             if len(ends) == 0:
-                ends = scan.neighbours(view, np.flatnonzero(is_candidate))
+                ends = scan.neighbours(view, candidates[_LIKELY:])
                 searched[p] = True
             if len(ends):
                 kept[p] = kept[ends] = True
@@ -64,7 +67,8 @@ def scan_border(points: Floats, classes: Ints, beta: float, progress: Progress |
 class _View(NamedTuple):
     p: int
     rough: Singles  # squared distances from p to every point
-    nearest: Ints  # the blockers that the sieve tries, in order
+    blockers: Ints  # those that the sieve has still to try, nearest first
+    candidates: Ints  # the points that the first batch did not block
 
 
 class _Scan:
@@ -86,10 +90,21 @@ class _Scan:
         of_coordinates = ROUNDING * self.sizes / scale * np.sqrt(squared)
         self.doubt = (16 * self.reach * (of_products + of_coordinates)).astype(np.float32)
 
-    def view(self, p: int) -> _View:
-        rough = self.left[p] @ self.right_by_axis
-        nearest = rough.argpartition(min(_SIEVED, len(rough) - 1))[:_SIEVED]
-        return _View(p, rough, nearest[rough[nearest].argsort()])
+    def views(self, rows: Ints) -> Iterator[_View]:
+        """Sieves by the first batch for several viewers at once, which matrix products favour."""
+        count = len(self.points)
+        size = max(1, _FIRST_TESTS // (count * _FIRST_BATCH))
+        for start in range(0, len(rows), size):
+            viewers = rows[start : start + size]
+            each, rough = np.arange(len(viewers))[:, None], self.left[viewers] @ self.right_by_axis
+            nearest = rough.argpartition(min(_SIEVED, count - 1), axis=1)[:, :_SIEVED]
+            nearest = nearest[each, rough[each, nearest].argsort(axis=1)]
+            batch = nearest[:, :_FIRST_BATCH]
+            b = (self.left[batch.ravel()] @ self.right_by_axis).reshape(*batch.shape, count)
+            least = self._least_clearance(rough[each, batch, None], b)
+            clear = least >= rough - self.doubt - self.doubt[viewers, None]
+            for i, p in enumerate(viewers):
+                yield _View(p, rough[i], nearest[i, _FIRST_BATCH:], np.flatnonzero(clear[i]))
 
     def neighbours(self, view: _View, candidates: Ints) -> Ints:
         """Those candidates that the viewer has an edge to."""
@@ -100,22 +115,27 @@ class _Scan:
         return self._check(view.p, candidates, np.flatnonzero(view.rough <= self.reach * furthest))
 
     def _sieve(self, view: _View, candidates: Ints) -> Ints:
-        done = 1  # The nearest is the viewer itself.
-        while len(candidates) and done < len(view.nearest):
-            batch = view.nearest[done : done + _batch_size(done, len(candidates))]
+        done = 0
+        while len(candidates) and done < len(view.blockers):
+            batch = view.blockers[done : done + _batch_size(done, len(candidates))]
+            b = self.left.take(batch, axis=0) @ self.right.take(candidates, axis=0).T
+            doubt = self.doubt[candidates] + self.doubt[view.p]
+            least = self._least_clearance(view.rough[batch, None], b)
+            candidates = candidates[least >= view.rough[candidates] - doubt]
             done += len(batch)
-            # Working on every point is quicker than picking out a good share of them.
-            among = slice(None) if 4 * len(candidates) > len(view.rough) else candidates
-            right = self.right_by_axis if among is not candidates else self.right.take(among, 0).T
-            # r blocks pq if max(a, b) + (2/β − 1) min(a, b) < |pq|², with a = |rp|² and b = |rq|².
-            a, b = view.rough[batch, None], self.left[batch] @ right
-            reach = a + b
-            if self.beta != 1:
-                np.minimum(a, b, out=b)
-                reach -= np.multiply(b, 2 - 2 / self.beta, out=b)
-            clear = reach.min(axis=0) >= view.rough[among] - self.doubt[among] - self.doubt[view.p]
-            candidates = candidates[clear if among is candidates else clear[candidates]]
         return candidates
+
+    def _least_clearance(self, a: Singles, b: Singles) -> Singles:
+        """The greatest |pq|² that no r blocks, given a = |rp|² and b = |rq|². Overwrites b.
+
+        r blocks pq if max(a, b) + (2/β − 1) min(a, b) < |pq|².
+        """
+        overlap = np.minimum(a, b)
+        overlap *= 2 - 2 / self.beta
+        b += a
+        b -= overlap
+        least: Singles = b.min(axis=-2)
+        return least
 
     def _check(self, p: int, candidates: Ints, blockers: Ints) -> Ints:
         done, origin = 0, self.points[p]

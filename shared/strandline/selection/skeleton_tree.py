@@ -14,7 +14,7 @@ from strandline.selection.lune import in_lune, norms
 from strandline.selection.neighbours import BLOCK
 from strandline.selection.threads import Progress, map_blocks
 
-_NEIGHBOURS_A_DIMENSION = 8
+_NEIGHBOURS_A_DIMENSION = 10
 _POINTS_A_TASK = 4096
 
 # The directions round a point in the plane are the bits of a word; _ARCS[first, count] is a run.

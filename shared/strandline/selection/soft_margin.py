@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from strandline.arrays import Floats, Ints
 from strandline.selection.checks import as_number, as_points, as_signs
 from strandline.selection.linear_svm import ON_MARGIN, fit_linear_svm
-from strandline.selection.psv import psv_rows
+from strandline.selection.psv import psv_mask
 
 
 def soft_margin_summary(X: ArrayLike, y: ArrayLike, C: float, *, degree: int = 1) -> Ints:
@@ -35,7 +35,9 @@ def summary_rows(points: Floats, signs: Floats, scores: Floats) -> Ints:
     kept = signs * scores < 1 - tolerance
     rest = np.flatnonzero(~kept)
     if len(rest):
-        kept[rest[psv_rows(points[rest], signs[rest])]] = True
+        potential = psv_mask(points[rest], signs[rest])
+        # The rest are separable, but a huge C can leave a gap too thin to tell; then all stay.
+        kept[rest] = True if potential is None else potential
     return np.flatnonzero(kept)
 
 
