@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from strandline_agent.journal import Bookmark
 from strandline_agent.node import SYNC_SHARE, Node, Progress
 from strandline_agent.reading import Item
 
-BATCH = 2000  # readings that may wait for the worker before `add` holds its caller back
+BATCH = 1024  # readings that may wait for the worker before `add` holds its caller back
 _MAX_EVENTS = 256
 SETTLE_TIMEOUT, HAND_OVER_TIMEOUT = 45.0, 3.0
 
@@ -41,7 +41,9 @@ class Runtime:
         clock: Clock | None = None,
         make_link: Callable[..., Link] = Link,
         durable: bool = True,
+        worker: Executor | None = None,
     ) -> None:
+        """Many nodes in one process should share a `worker`: their threads would only contend."""
         self._clock = clock or Clock()
         self._open_node = partial(Node, mission, name, folder, durable=durable)
         self._down_topic = down_topic(mission.topic, name)
@@ -53,7 +55,7 @@ class Runtime:
             may_connect=lambda: self.progress.may_connect,
         )
         self._tick = min(1.0, mission.sync_interval * (1 - SYNC_SHARE), mission.flush_interval / 2)
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="node")
+        self._worker = worker or ThreadPoolExecutor(1, thread_name_prefix="node")
         self._items: list[Item] = []
         self._bookmark: Bookmark | None = None
         self._events: list[Callable[[], None]] = []
@@ -63,11 +65,7 @@ class Runtime:
         self.steps = 0
 
     async def __aenter__(self) -> Self:
-        try:
-            self.node = await self._on_worker(lambda: self._open_node(self._clock.now()))
-        except BaseException:
-            self._worker.shutdown(wait=False)
-            raise
+        self.node = await self._on_worker(lambda: self._open_node(self._clock.now()))
         self.progress, self.bookmarks = self.node.progress(), self.node.bookmarks()
         self._linking = asyncio.create_task(self.link.run())
         self._working = asyncio.create_task(self._work())
@@ -86,7 +84,6 @@ class Runtime:
             await asyncio.wait([self._linking])
             self.node.count_traffic(self.link.take_traffic())
             self.final: wire.Uplink = await self._on_worker(self.node.close)
-            self._worker.shutdown()
 
     async def add(self, items: Sequence[Item], bookmark: Bookmark | None = None) -> None:
         """Hand over readings. With a bookmark, return only once they are on disk."""

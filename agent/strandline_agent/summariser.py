@@ -7,7 +7,7 @@ import numpy as np
 from strandline.arrays import Floats
 from strandline.boundary import Boundary
 from strandline.mission import Mission
-from strandline.patches import closed_length
+from strandline.patches import closed_length, patch_delay
 from strandline.policies import make_policy
 from strandline.policies.base import Patch
 from strandline.savings import BatchMeter
@@ -18,7 +18,7 @@ from strandline_agent.store import NodeStore
 
 log = logging.getLogger(__name__)
 
-CHUNK = 4096
+CHUNK = 2048
 # A new node's first patch closes early, so that whoever set it up soon sees it on the map.
 FIRST_PATCH_DELAY = 10.0
 
@@ -77,7 +77,7 @@ class Summariser:
         for end in [*(np.flatnonzero(np.diff(on_uptime)) + 1).tolist(), len(rows)]:
             while start < end:
                 length = closed_length(
-                    xy[start:end], time[start:end], self._policy, mission.max_delay
+                    xy[start:end], time[start:end], self._policy, patch_delay(mission)
                 )
                 if length is None and end == len(rows):
                     # Behind a full chunk the patch is left for the next, unless nothing would move.
@@ -95,7 +95,7 @@ class Summariser:
 
     def _delay(self) -> float:
         is_first = not self._store.stream.summarised
-        return min(self._mission.max_delay, FIRST_PATCH_DELAY if is_first else np.inf)
+        return min(patch_delay(self._mission), FIRST_PATCH_DELAY if is_first else np.inf)
 
     def _select(self, patch: Patch, guide: Boundary | None) -> Sites:
         stream = self._store.stream

@@ -81,10 +81,14 @@ class Service:
         request = self.coordinator.request_fit(self.clock(), patience)
         if request is None:
             return []
+        began = time.perf_counter()
         fitting = asyncio.ensure_future(asyncio.to_thread(self.coordinator.mapper.fit, request))
         self._fitting = asyncio.gather(fitting, return_exceptions=True)
         fit = await asyncio.shield(fitting)
-        log.info("boundary %d, from %s readings", fit.version, f"{fit.readings:,}")
+        log.info(
+            "boundary %d, from %s readings, fitted in %.2f s",
+            *(fit.version, f"{fit.readings:,}", time.perf_counter() - began),
+        )
         outgoing = self.coordinator.adopt(fit, self.clock())
         self._publish(outgoing)
         return outgoing

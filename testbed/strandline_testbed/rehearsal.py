@@ -4,6 +4,7 @@ import asyncio
 import resource
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,10 +83,13 @@ class Rehearsal:
         self.time = self._start = min(float(track.time[0]) for track in tracks.values())
         self._after_flush = after_flush
         self._vessels: list[_Vessel] = []
+        worker = ThreadPoolExecutor(1)
         for name, track in tracks.items():
             clock = LogClock(float(track.time[0]))
             options: dict[str, Any] = {"clock": clock, "make_link": make_link, "durable": False}
-            runtime = Runtime(mission, name, folder / "nodes" / name, broker, **options)
+            runtime = Runtime(
+                mission, name, folder / "nodes" / name, broker, worker=worker, **options
+            )
             counts = (skipped or {}).get(name, {})
             skips: list[Item] = [skip for why, n in counts.items() for skip in [Skip(why)] * n]
             self._vessels.append(_Vessel(runtime, clock, track, skips=skips))

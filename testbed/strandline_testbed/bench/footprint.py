@@ -1,0 +1,94 @@
+"""What the agent costs a node: memory, processor time and wear."""
+
+import json
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import numpy as np
+
+from strandline.mission import Mission
+from strandline_testbed.bench import processes
+from strandline_testbed.bench.tables import markdown_table
+from strandline_testbed.scenarios import make_scenario
+from strandline_testbed.tracks import Track
+
+_IMPORTS = (
+    "import asyncio, sqlite3, msgpack, numpy, paho.mqtt.client; print('ready', flush=True); input()"
+)
+
+
+@click.command()
+@click.option("--readings", type=click.IntRange(100), default=1_000_000, show_default=True)
+@click.option("--seconds", type=click.IntRange(1), default=120, show_default=True)
+def footprint(readings: int, seconds: int) -> None:
+    """The agent's memory and speed on a long log, and its load and disk writes at 1 Hz."""
+    scenario = make_scenario("coast", 1000, nodes=1, readings=readings)
+    (track,) = scenario.tracks.values()
+    # Beside the working folder, since /tmp is often in memory, where nothing is written.
+    with tempfile.TemporaryDirectory(dir=".") as name, processes.mosquitto(Path(name)) as url:
+        folder, online = Path(name), replace(scenario.mission, broker=url)
+        with processes.child(folder / "imports.log", sys.executable, "-c", _IMPORTS) as bare:
+            bare.wait_for("ready")
+            imports = bare.peak_mib()
+        rows = []
+        for count in (readings // 10, readings):
+            log = _write_log(folder / "track.csv", track, count)
+            for link in ("offline", "online"):
+                click.echo(f"{count:,} readings, {link}", err=True)
+                mission = (
+                    online if link == "online" else replace(online, broker=processes.unused_url())
+                )
+                with processes.coordinator(online, folder / f"base-{link}-{count}"):
+                    peak, elapsed = _read_log(mission, folder / f"{link}-{count}", log, link)
+                figures = f"{peak:.1f}", f"{peak / imports:.2f}×", f"{count / elapsed:,.0f}"
+                rows.append((f"{count:,}", link, *figures))
+        header = "Readings", "Link", "Peak RSS, MiB", "Over bare imports", "Readings a second"
+        click.echo(markdown_table(header, rows))
+        click.echo(f"1 Hz for {seconds} s", err=True)
+        with processes.coordinator(online, folder / "base"):
+            click.echo(_at_one_hertz(online, folder / "live", track, seconds))
+
+
+def _write_log(path: Path, track: Track, count: int) -> Path:
+    rows = np.column_stack([track.time, track.world, track.values])[:count]
+    np.savetxt(path, rows, "%d,%.6f,%.6f,%d", header="time,lon,lat,label", comments="")
+    return path
+
+
+def _read_log(mission: Mission, state: Path, log: Path, link: str) -> tuple[float, float]:
+    """Peak memory, and the time from starting the process to the end of the log."""
+    began = time.perf_counter()
+    with processes.strandline("agent", mission, state, "--node", "n0", "--source", log) as agent:
+        agent.wait_for("the source has ended")
+        elapsed, peaks = time.perf_counter() - began, [agent.peak_mib()]
+
+        def has_exited() -> bool:
+            peaks.append(agent.peak_mib())
+            return agent.process.poll() is not None
+
+        if link == "online":
+            processes.wait_until(has_exited, "the agent to deliver")
+        return max(peaks), elapsed
+
+
+def _at_one_hertz(mission: Mission, state: Path, track: Track, seconds: int) -> str:
+    with processes.strandline("agent", mission, state, "--node", "n0", "--source", "-") as agent:
+        agent.wait_for("connected to mqtt")
+        assert agent.process.stdin is not None
+        cpu, written = agent.cpu_seconds(), agent.bytes_written()
+        for (lon, lat), label in zip(track.world[:seconds], track.values, strict=False):
+            line = json.dumps({"lon": lon, "lat": lat, "label": int(label)})
+            agent.process.stdin.write(f"{line}\n".encode())
+            time.sleep(1)
+        row = (
+            f"{(agent.cpu_seconds() - cpu) / seconds:.2%}",
+            f"{(agent.bytes_written() - written) / seconds:,.0f}",
+            f"{agent.peak_mib():.1f}",
+        )
+    return markdown_table(
+        ("Share of a core at 1 Hz", "Bytes written a reading", "Peak RSS, MiB"), [row]
+    )

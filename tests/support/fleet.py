@@ -1,0 +1,76 @@
+"""A mission on a real broker, with `coordinator` and `agent` as real processes."""
+
+import csv
+import io
+import json
+import sqlite3
+import subprocess
+from contextlib import ExitStack, closing
+
+from strandline_coordinator.overview import report
+from strandline_coordinator.store import Store
+from support.programs import STRANDLINE, Process, strandline, wait_until
+
+
+class Fleet(ExitStack):
+    def __init__(self, folder, broker_url, **settings):
+        super().__init__()
+        self.folder = folder
+        self.mission = folder / "mission.toml"
+        self.base = folder / "base"
+        area = "--area=-2048,-2048,2048,2048"
+        labelling = "--value", "depth", "--threshold", 0
+        strandline("init", folder, area, "--planar", *labelling, "--broker", broker_url)
+        self.set(**settings)
+
+    def set(self, **settings):
+        lines = self.mission.read_text().splitlines()
+        kept = [line for line in lines if line.partition(" ")[0] not in settings]
+        added = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
+        self.mission.write_text("\n".join(kept + added))
+
+    def coordinator(self):
+        log = self.folder / "coordinator.log"
+        log.unlink(missing_ok=True)
+        command = [*STRANDLINE, "coordinator", self.mission, "--state", self.base]
+        process = self.enter_context(Process(command, log))
+        wait_until(lambda: "connected to" in process.output, "the coordinator to connect")
+        return process
+
+    def agent(self, name, source="-", program=STRANDLINE):
+        command = [*program, "agent", self.mission, "--node", name, "--source", source]
+        command += ["--state", self.folder / name]
+        return self.enter_context(
+            Process(command, self.folder / f"{name}.log", stdin=subprocess.PIPE, bufsize=0)
+        )
+
+    def write_log(self, name, readings):
+        path = self.folder / f"{name}.csv"
+        rows = (",".join(map(str, reading)) for reading in readings)
+        path.write_text("time,x,y,depth\n" + "\n".join(rows) + "\n")
+        return path
+
+    @property
+    def report(self):
+        with Store.open(self.base) as store:
+            return report(store)
+
+    def wait_for_readings(self, count):
+        wait_until(lambda: self.report["readings"] >= count, f"{count} readings at the base")
+
+    def journalled(self, name):
+        path = self.folder / name / "node.db"
+        try:
+            with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db:
+                return db.execute("SELECT count(*) FROM readings").fetchone()[0]
+        except sqlite3.OperationalError:
+            return 0
+
+
+def type_in(agent, readings):
+    lines = (json.dumps({"x": r.x, "y": r.y, "depth": r.value}) + "\n" for r in readings)
+    agent.popen.stdin.write("".join(lines).encode())
+
+
+def classify(folder, points):
+    return list(csv.DictReader(io.StringIO(strandline("classify", folder, points).stdout)))
