@@ -1,0 +1,22 @@
+"""`strandline bench`."""
+
+import click
+
+from strandline_testbed.bench.accuracy import maps
+from strandline_testbed.bench.footprint import footprint
+from strandline_testbed.bench.scale import scale
+from strandline_testbed.bench.selection_cost import patches
+from strandline_testbed.bench.selection_speed import speed
+from strandline_testbed.bench.skeleton_paper import tables
+
+
+@click.group(commands=[maps, patches, tables, speed, footprint, scale], invoke_without_command=True)
+@click.pass_context
+def bench(context: click.Context) -> None:
+    """Measure what the docs claim, and print it as Markdown.
+
+    On its own, this is a short form of `maps`: two scenarios, with one seed each.
+    """
+    if context.invoked_subcommand is None:
+        click.echo("A short form of `bench maps`; `strandline bench -h` lists the rest.", err=True)
+        context.invoke(maps, cases=("paper", "coast"), seeds=1)
