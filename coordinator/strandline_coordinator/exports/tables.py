@@ -1,0 +1,61 @@
+"""Sites and shapes as CSV."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from strandline.site_codec import decode_sites
+from strandline.spreadsheet import as_text
+from strandline_coordinator.exports.features import decimals, describe_class, map_features
+from strandline_coordinator.history import load_fit
+from strandline_coordinator.store import Store
+
+_SUMMARIES_AT_ONCE = 200
+_TIMES = 0, 253_402_300_799  # the years 1970 to 9999
+
+
+def write_sites_csv(store: Store, path: Path) -> None:
+    """Every site of every node that is not excluded, however many there are."""
+    position = ("x", "y") if store.mission.planar else ("lon", "lat")
+    columns = "node", "time", *position, "class", "label", "readings_above", "readings_below"
+    _write(path, columns, _site_rows(store))
+
+
+def write_shapes_csv(store: Store, path: Path, *, confidence: float = 0.5) -> None:
+    """The class polygons and the boundary line as WKT, which serves planar missions too."""
+    features = map_features(store.mission, load_fit(store), confidence)
+    columns = "kind", "class", "label", "confidence", "boundary_version", "WKT"
+    _write(path, columns, (properties | {"WKT": shape.wkt} for properties, shape in features))
+
+
+def _site_rows(store: Store) -> Iterator[dict[str, Any]]:
+    mission = store.mission
+    x_name, y_name = ("x", "y") if mission.planar else ("lon", "lat")
+    summaries = store.evidence(0, store.last_id("summaries"), store.excluded())
+    while chunk := list(islice(summaries, _SUMMARIES_AT_ONCE)):
+        nodes, received_at, offsets, bodies = zip(*chunk, strict=True)
+        sites, owners = decode_sites(bodies)
+        seconds = np.minimum(sites["time"] + np.take(offsets, owners), np.take(received_at, owners))
+        times = np.datetime_as_string(seconds.clip(*_TIMES).astype("M8[s]"), timezone="UTC")
+        world = mission.frame.to_world(sites["xy"]).round(decimals(mission))
+        counts = sites[["positive", "negative"]].tolist()
+        for owner, time, (x, y), (above, below) in zip(
+            owners.tolist(), times.tolist(), world.tolist(), counts, strict=True
+        ):
+            yield {
+                **{"node": nodes[owner], "time": time, x_name: x, y_name: y},
+                **describe_class(mission, 1 if above > below else -1),
+                **{"readings_above": above, "readings_below": below},
+            }
+
+
+def _write(path: Path, columns: tuple[str, ...], rows: Iterable[dict[str, Any]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, columns)
+        writer.writeheader()
+        for row in rows:
+            writer.writerow({k: as_text(v) if isinstance(v, str) else v for k, v in row.items()})
