@@ -1,5 +1,6 @@
 """A client's user name, password and CA file, kept apart from the mission that all share."""
 
+import json
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -9,24 +10,48 @@ from strandline.errors import StrandlineError
 from strandline.mission_file import read_toml, refuse_unknown_keys
 
 FILE_NAME = "credentials.toml"
+#: The coordinator's user name on a provisioned broker. No node's name can start like it.
+COORDINATOR = "_coordinator"
 _KEYS = ["username", "password", "ca_file"]
+_LONGEST = 4096
 
 
 def broker_with_credentials(url: str, mission_path: Path | None = None) -> Broker:
     """Take credentials from the environment, or else from the file beside the mission."""
     found: dict[str, str] = {}
-    if mission_path is not None:
-        path = (mission_path if mission_path.is_dir() else mission_path.parent) / FILE_NAME
-        found = _read(path) if path.exists() else {}
+    if mission_path is not None and (path := credentials_path(mission_path)).exists():
+        found = _read(path)
     for key in _KEYS:
         if value := os.environ.get(f"STRANDLINE_{key.upper()}"):
             found[key] = value
+    for key, value in found.items():
+        if len(value) > _LONGEST or not value.isprintable():
+            raise StrandlineError(f"{key} must be one line of at most {_LONGEST:,} characters")
+    if "password" in found and "username" not in found:
+        raise StrandlineError(
+            f"there is a password but no username; set it in {FILE_NAME} or STRANDLINE_USERNAME"
+        )
+    broker = Broker.parse(url)
+    if "ca_file" in found and not broker.tls:
+        raise StrandlineError(
+            f"there is a ca_file, but {broker} is not encrypted; use mqtts://, or remove the "
+            f"ca_file from {FILE_NAME} or STRANDLINE_CA_FILE"
+        )
     return replace(
-        Broker.parse(url),
+        broker,
         username=found.get("username"),
         password=found.get("password"),
         ca_file=Path(found["ca_file"]) if "ca_file" in found else None,
     )
+
+
+def credentials_path(mission_path: Path) -> Path:
+    return (mission_path if mission_path.is_dir() else mission_path.parent) / FILE_NAME
+
+
+def format_credentials(username: str, password: str, ca_file: str) -> str:
+    values = zip(_KEYS, (username, password, ca_file), strict=True)
+    return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values)
 
 
 def _read(path: Path) -> dict[str, str]:
@@ -37,6 +62,7 @@ def _read(path: Path) -> dict[str, str]:
             raise StrandlineError("every value must be text, in quotes")
     except StrandlineError as error:
         raise StrandlineError(f"{path}: {error}") from error
+    found = {key: value for key, value in found.items() if value}
     if "ca_file" in found:
         found["ca_file"] = str(path.parent / found["ca_file"])
     return found

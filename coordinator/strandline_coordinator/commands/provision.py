@@ -1,0 +1,50 @@
+"""`strandline provision`."""
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from strandline.commands.options import FOLDER, mission_argument
+from strandline.credentials import COORDINATOR
+from strandline_coordinator.provisioning import FleetFolder, mosquitto
+from strandline_coordinator.provisioning.private_files import obstacle_for
+
+
+@click.command()
+@mission_argument
+@click.argument("nodes", metavar="[NODE]...", nargs=-1)
+@click.option("--out", type=FOLDER, required=True, help="The folder for the fleet's secrets.")
+@click.option("--revoke", metavar="NODE", multiple=True, help="Shut this node out.")
+def provision(
+    mission_path: Path, nodes: tuple[str, ...], out: Path, revoke: tuple[str, ...]
+) -> None:
+    """Make a secured Mosquitto's files, and a bundle for each node.
+
+    Run it again with the same --out to add or revoke nodes, or to put a changed mission in the
+    bundles. Other nodes keep their passwords. A node that is both revoked and added gets a new one.
+    """
+    fleet = FleetFolder(out, mission_path)
+    added, everyone = fleet.update(nodes, revoke)
+    config = fleet.broker / mosquitto.CONFIG
+    lines = [
+        *(("revoked", name) for name in dict.fromkeys(revoke)),
+        *(("added", fleet.bundle(name)) for name in added),
+        ("nodes", ", ".join(everyone) or "none yet"),
+        ("coordinator", fleet.bundle(COORDINATOR)),
+        ("broker", config),
+    ]
+    for name, value in lines:
+        click.echo(f"{name:<13}{value}")
+    click.echo(
+        f"\nStart the broker with `mosquitto -c {shlex.quote(str(config))}`.\n"
+        "If it is running, nothing changes until `systemctl reload mosquitto`, or a SIGHUP."
+    )
+    if os.geteuid() == 0 and (obstacle := obstacle_for(mosquitto.ACCOUNT, fleet.broker)):
+        click.echo(
+            f"Warning: Mosquitto gives up root for the account {mosquitto.ACCOUNT} before it reads "
+            f"these files, and {obstacle}. Install Mosquitto first, and use a folder that it can "
+            "reach, such as /etc/strandline.",
+            err=True,
+        )

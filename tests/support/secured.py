@@ -1,0 +1,66 @@
+"""A provisioned fleet, on a real Mosquitto with TLS."""
+
+import signal
+from contextlib import ExitStack
+
+from click.testing import CliRunner
+
+from strandline.cli import main
+from strandline.credentials import broker_with_credentials
+from strandline.mission_file import load_mission
+from support.programs import STRANDLINE, Process, free_port, require, wait_until
+
+
+def invoke(*arguments, **options):
+    """A command in this process, which is quicker than starting one."""
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
+
+
+def init(folder, broker):
+    labelling = "--value", "depth", "--threshold", 5
+    assert invoke("init", folder, "--area=5,52,6,53", *labelling, "--broker", broker).exit_code == 0
+    return folder / "mission.toml"
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+class SecuredFleet(ExitStack):
+    """Has the nodes skiff and dory. The broker and the coordinator start when they are asked to."""
+
+    def __init__(self, folder, host="127.0.0.1"):
+        super().__init__()
+        self.folder, self.port = folder, free_port()
+        self.mission = init(folder, f"mqtts://{host}:{self.port}")
+        self.out = folder / "our fleet #1"
+        self.printed = self.provision("skiff", "dory")
+
+    def provision(self, *arguments, succeeds=True):
+        result = invoke("provision", self.mission, "--out", self.out, *arguments)
+        assert (result.exit_code == 0) == succeeds, result.output
+        return result.output
+
+    def bundle(self, name):
+        return self.out / name if name == "coordinator" else self.out / "nodes" / name
+
+    def login(self, name):
+        return broker_with_credentials(load_mission(self.bundle(name)).broker, self.bundle(name))
+
+    def start_broker(self):
+        command = [require("mosquitto"), "-c", self.out / "broker" / "mosquitto.conf"]
+        self.broker = self.enter_context(Process(command, self.folder / "mosquitto.log"))
+        wait_until(lambda: " running" in self.broker.output, "Mosquitto to start")
+
+    def reload_broker(self):
+        before = self.broker.output.count("Reloading")
+        self.broker.popen.send_signal(signal.SIGHUP)
+        wait_until(lambda: self.broker.output.count("Reloading") > before, "Mosquitto to reload")
+
+    def start_coordinator(self):
+        command = [*STRANDLINE, "coordinator", self.bundle("coordinator"), "--state"]
+        log = self.folder / "coordinator.log"
+        process = self.enter_context(Process([*command, self.folder / "base"], log))
+        wait_until(lambda: "connected to" in process.output, "the coordinator to connect")
+        return process
