@@ -1,9 +1,9 @@
 """What an operator sees: totals and nodes, read from the store alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from strandline.broker import up_topic
 from strandline.mission import Mission
@@ -12,6 +12,7 @@ from strandline.savings import stream_bytes
 from strandline_coordinator.history import list_fits
 from strandline_coordinator.store import Store, Stream
 
+State = Literal["live", "late", "silent"]
 # In heartbeat intervals since a node was last heard.
 LATE_AFTER, SILENT_AFTER = 1.5, 3.0
 
@@ -20,12 +21,13 @@ _REPORTED = (
     *("withheld_sites", "lost_readings"),
 )
 _COUNTERS = ("readings", "sites", "baseline_stream_bytes", *_REPORTED, "lost_summaries")
+_TROUBLES = {trouble.value: str(trouble.name).lower() for trouble in Trouble}
 
 
 @dataclass(frozen=True)
 class NodeView:
     name: str
-    state: Literal["live", "late", "silent"]
+    state: State
     last_heard: float
     counters: dict[str, int]  # named as in the report
     skipped: dict[str, int]
@@ -34,6 +36,7 @@ class NodeView:
     position: tuple[float, float] | None = None  # world coordinates, as last reported
     boundary_version: int | None = None  # None if it holds none that this store knows
     troubles: tuple[str, ...] = ()  # Trouble's names in lower case, excluded, mission_differs
+    has_left: bool = False  # it is silent because it signed off
 
 
 def count(mission: Mission, streams: Iterable[Stream]) -> dict[str, int]:
@@ -51,9 +54,9 @@ def count(mission: Mission, streams: Iterable[Stream]) -> dict[str, int]:
     return totals
 
 
-def report(store: Store) -> dict[str, Any]:
-    """The contents of report.json and /api/report."""
-    streams, fits = store.streams(), list_fits(store)
+def report(store: Store, streams: Sequence[Stream] | None = None) -> dict[str, Any]:
+    """The contents of report.json and /api/report. Give the `streams` if they are at hand."""
+    streams, fits = streams or store.streams(), list_fits(store)
     return {
         "nodes": len({stream.node for stream in streams}),
         **count(store.mission, streams),
@@ -64,10 +67,10 @@ def report(store: Store) -> dict[str, Any]:
     }
 
 
-def node_views(store: Store, now: float) -> list[NodeView]:
+def node_views(store: Store, now: float, streams: Sequence[Stream] | None = None) -> list[NodeView]:
     """Every node, by name. One whose mission differs is listed with that as its trouble."""
     by_node = defaultdict(list)
-    for stream in store.streams():
+    for stream in streams or store.streams():
         by_node[stream.node].append(stream)
     mismatched: dict[str, float] = store.get("mismatched", {})
     for name, heard in mismatched.items():
@@ -75,11 +78,11 @@ def node_views(store: Store, now: float) -> list[NodeView]:
     versions = {fit["pushed_tag"]: int(fit["pushed_version"]) for fit in list_fits(store)}
     mission, excluded = store.mission, store.excluded()
     views = []
-    for name, streams in sorted(by_node.items()):
-        latest = streams[-1]
+    for name, incarnations in sorted(by_node.items()):
+        latest = incarnations[-1]
         status = latest.status or Status()
         heard = max(latest.last_heard, mismatched.get(name, 0))
-        troubles = [str(trouble.name).lower() for trouble in Trouble if status.trouble & trouble]
+        troubles = [word for bit, word in _TROUBLES.items() if status.trouble & bit]
         troubles += ["excluded"] * (name in excluded) + ["mission_differs"] * (name in mismatched)
         position = None
         if status.position is not None:
@@ -91,19 +94,25 @@ def node_views(store: Store, now: float) -> list[NodeView]:
                 name,
                 "silent" if has_left else liveness(mission, now - heard),
                 heard,
-                count(mission, streams),
-                _skipped(streams),
+                count(mission, incarnations),
+                _skipped(incarnations),
                 status.backlog,
                 status.budget_left,
                 position,
                 versions.get(latest.held_tag) if latest.held_tag else None,
                 tuple(troubles),
+                has_left,
             )
         )
     return views
 
 
-def liveness(mission: Mission, silence: float) -> Literal["live", "late", "silent"]:
+def count_states(nodes: Sequence[NodeView]) -> dict[str, int]:
+    states = Counter(node.state for node in nodes)
+    return {state: states[state] for state in get_args(State)}
+
+
+def liveness(mission: Mission, silence: float) -> State:
     intervals = silence / mission.heartbeat_interval
     return "live" if intervals <= LATE_AFTER else "late" if intervals <= SILENT_AFTER else "silent"
 

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import os
 import time
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import click
@@ -12,6 +14,7 @@ from strandline.credentials import broker_with_credentials
 from strandline.mission_file import load_mission
 from strandline.supervision import feed_watchdog, run_until_stopped
 from strandline_coordinator.fleet import MAX_NODES
+from strandline_coordinator.monitor import TOKEN_VARIABLE, Address, Source
 from strandline_coordinator.service import Service
 
 
@@ -25,15 +28,30 @@ from strandline_coordinator.service import Service
     show_default=True,
     help="Names beyond this many are refused.",
 )
-def coordinator(mission_path: Path, state: Path, max_nodes: int) -> None:
+@click.option(
+    "--monitor",
+    metavar="HOST:PORT",
+    help="Serve the page, /api/report, /metrics and /healthz. PORT alone is on 127.0.0.1; "
+    "any address beyond this machine needs a token in STRANDLINE_MONITOR_TOKEN.",
+)
+def coordinator(mission_path: Path, state: Path, max_nodes: int, monitor: str | None) -> None:
     """Collect the fleet's summaries, fuse them, and push the boundary back."""
     logging.getLogger("strandline").setLevel(logging.INFO)
     logging.getLogger("strandline_coordinator").setLevel(logging.INFO)
     mission = load_mission(mission_path)
     broker = broker_with_credentials(mission.broker, mission_path)
+    address = None if monitor is None else Address.parse(monitor, os.environ.get(TOKEN_VARIABLE))
 
     async def serve() -> None:
-        async with Service(mission, state, broker, max_nodes=max_nodes) as service:
+        async with AsyncExitStack() as running:
+            service = Service(mission, state, broker, max_nodes=max_nodes)
+            await running.enter_async_context(service)
+            if address is not None:
+                # Only now, so that a coordinator with no monitor loads no web server or plotting.
+                from strandline_coordinator.monitor.server import serve_monitor
+
+                source = Source(state, time.time, lambda: service.link.connected)
+                await running.enter_async_context(serve_monitor(source, address))
             await asyncio.gather(service.keep_fitting(), feed_watchdog(time.monotonic))
 
     run_until_stopped(serve())

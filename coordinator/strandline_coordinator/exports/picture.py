@@ -21,10 +21,10 @@ from strandline_coordinator.exports.graticule import draw_graticule
 from strandline_coordinator.exports.shapes import (
     SURE,
     Box,
-    Grid,
     Shapes,
     area_outline,
     paths_in_cells,
+    true_line,
 )
 from strandline_coordinator.exports.site_sketch import SiteSketch
 from strandline_coordinator.history import load_fit
@@ -81,11 +81,6 @@ def draw_map(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(path, format="png", dpi=_DPI)
-
-
-def true_line(mission: Mission, truth: Callable[[Floats], Ints]) -> BaseGeometry:
-    grid = Grid.over_area(mission)
-    return grid.zero_line(truth(grid.places).astype(np.float64))
 
 
 class _Chart:
@@ -153,7 +148,7 @@ def _view(mission: Mission, surveyed: BaseGeometry) -> Box:
             low, high = box
     size = high - low
     half = np.maximum(size + 0.03 * size.max(), 0.45 * size.max()) / 2
-    left, bottom, right, top = (*((low + high) / 2 - half), *((low + high) / 2 + half))
+    (left, bottom), (right, top) = (low + high) / 2 - half, (low + high) / 2 + half
     return left, bottom, right, top
 
 

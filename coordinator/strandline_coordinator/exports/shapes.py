@@ -5,22 +5,26 @@ antimeridian can tear them. Longitudes run on eastwards from the area's west edg
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import contourpy
 import numpy as np
 import shapely
+from scipy.ndimage import gaussian_filter
 from shapely.geometry.base import BaseGeometry
 
-from strandline.arrays import Floats
+from strandline.arrays import Floats, Ints
 from strandline.boundary import LOG_ODDS_STEP, Boundary
 from strandline.mission import Mission
 
 #: Where neither class is this likely, maps show the uncertain band.
 SURE = 0.9
+#: What a cautious polygon may ask for. A boundary's log-odds stop just beyond the highest.
+CONFIDENCES = 0.5, 0.999
 _SAMPLES_PER_KERNEL = 1.5
 _FEWEST_SAMPLES = 64
-_AREA_SAMPLES = 256
+_TRUTH_SAMPLES = 384
 
 Box = tuple[float, float, float, float]
 
@@ -34,10 +38,6 @@ class Grid:
     def over(cls, box: Box, columns: int, rows: int) -> "Grid":
         left, bottom, right, top = box
         return cls(np.linspace(left, right, columns), np.linspace(bottom, top, rows))
-
-    @classmethod
-    def over_area(cls, mission: Mission) -> "Grid":
-        return cls.over(_area_box(mission), _AREA_SAMPLES, _AREA_SAMPLES)
 
     @property
     def places(self) -> Floats:
@@ -103,6 +103,13 @@ def collect(shape: BaseGeometry, dimensions: int) -> BaseGeometry:
         return shapely.MultiPolygon(kept)
     joined = shapely.line_merge(shapely.MultiLineString(kept))
     return shapely.MultiLineString(list(shapely.get_parts(joined)))
+
+
+def true_line(mission: Mission, truth: Callable[[Floats], Ints]) -> BaseGeometry:
+    """Where a scenario's labels change. They come in steps, which a slight blur rounds off."""
+    grid = Grid.over(_area_box(mission), _TRUTH_SAMPLES, _TRUTH_SAMPLES)
+    labels = truth(grid.places).reshape(_TRUTH_SAMPLES, _TRUTH_SAMPLES).astype(np.float64)
+    return grid.zero_line(gaussian_filter(labels, 1.0))
 
 
 def area_outline(mission: Mission) -> BaseGeometry:

@@ -10,6 +10,10 @@ from strandline_coordinator.store import Store
 class SiteSketch:
     """Every site while there are at most `most`; after that, neighbours of a class are merged."""
 
+    _sites: Sites
+    _upto: int  # the id of the last summary read
+    _square: float  # the size of the squares that sites are merged in, in cells
+
     def __init__(self, most: int) -> None:
         self._most = most
         self._start_afresh(frozenset())

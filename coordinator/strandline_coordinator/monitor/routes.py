@@ -1,0 +1,144 @@
+"""The monitor's routes. All are GET; those under /live serve only the page, and may change."""
+
+import asyncio
+import gzip
+import io
+import math
+import sqlite3
+from collections.abc import Awaitable
+from functools import partial
+from importlib.resources import files
+
+from aiohttp import web
+
+from strandline.errors import StrandlineError
+from strandline_coordinator.exports.shapes import CONFIDENCES
+from strandline_coordinator.monitor.desk import Desk
+from strandline_coordinator.monitor.documents import Documents
+from strandline_coordinator.monitor.downloads import DOWNLOADS, make_download
+from strandline_coordinator.monitor.source import Source
+
+_JSON = "application/json"
+_METRICS = "text/plain; version=0.0.4; charset=utf-8"
+_PAGE_TYPES = {
+    "html": "text/html",
+    "css": "text/css",
+    "js": "text/javascript",
+    "svg": "image/svg+xml",
+}
+_PAGE_AGE = 0.5  # seconds for which all pages share one answer
+_MAP_AGE = 600.0
+_CHUNK = 2**16
+
+
+class Routes:
+    """Maps and downloads have desks of their own, so that neither holds up the totals."""
+
+    def __init__(self, source: Source, totals: Desk, maps: Desk, downloads: Desk) -> None:
+        self._source, self._documents = source, Documents(source)
+        self._totals, self._maps, self._downloads = totals, maps, downloads
+        page = files(__package__).joinpath("page").iterdir()
+        self._page = {file.name: file.read_bytes() for file in page if file.is_file()}
+
+    def table(self) -> list[web.RouteDef]:
+        return [
+            web.get("/", self._page_file),
+            web.get("/page/{name}", self._page_file),
+            web.get("/healthz", self._health),
+            web.get("/metrics", self._metrics),
+            web.get("/api/report", self._report),
+            web.get("/download/{name}", self._download),
+            web.get("/live/state", self._state),
+            web.get("/live/sites", self._sites),
+            web.get("/live/map", self._map),
+            web.get("/live/place", self._place),
+        ]
+
+    async def _page_file(self, request: web.Request) -> web.StreamResponse:
+        name = request.match_info.get("name", "index.html")
+        if name not in self._page:
+            raise web.HTTPNotFound
+        kind = _PAGE_TYPES.get(name.rpartition(".")[2])
+        return web.Response(body=self._page[name], content_type=kind, charset="utf-8")
+
+    async def _health(self, request: web.Request) -> web.StreamResponse:
+        if not self._source.is_connected():
+            raise web.HTTPServiceUnavailable(text="not connected to the broker\n")
+        return web.Response(text="ok\n")
+
+    async def _metrics(self, request: web.Request) -> web.StreamResponse:
+        answer = self._totals.ask("metrics", self._documents.metrics, 0)
+        return await _send(request, answer, _METRICS)
+
+    async def _report(self, request: web.Request) -> web.StreamResponse:
+        return await _send(request, self._totals.ask("report", self._documents.report, 0))
+
+    async def _state(self, request: web.Request) -> web.StreamResponse:
+        return await _send(request, self._totals.ask("state", self._documents.state, _PAGE_AGE))
+
+    async def _sites(self, request: web.Request) -> web.StreamResponse:
+        return await _send(request, self._maps.ask("sites", self._documents.sites, 0))
+
+    async def _map(self, request: web.Request) -> web.StreamResponse:
+        version = _version(request)
+        make = partial(self._documents.map, version=version)
+        return await _send(request, self._maps.ask(version, make, _MAP_AGE))
+
+    async def _place(self, request: web.Request) -> web.StreamResponse:
+        version = _version(request)
+        cell = _number(request, "x", -1e9, 1e9), _number(request, "y", -1e9, 1e9)
+        make = partial(self._documents.place, version=version, cell=cell)
+        return await _send(request, self._totals.ask((version, cell), make, 0))
+
+    async def _download(self, request: web.Request) -> web.StreamResponse:
+        name = request.match_info["name"]
+        if name not in DOWNLOADS:
+            raise web.HTTPNotFound(text=f"The downloads are {', '.join(DOWNLOADS)}.\n")
+        confidence = None
+        if request.query.get("confidence"):
+            confidence = _number(request, "confidence", *CONFIDENCES)
+        make = partial(make_download, name=name, confidence=confidence)
+        answer = self._downloads.ask((name, confidence), make, 0)
+        return await _send(request, answer, DOWNLOADS[name][0], attachment=name)
+
+
+def _version(request: web.Request) -> int:
+    return int(_number(request, "version", 0, 2**53))
+
+
+def _number(request: web.Request, name: str, low: float, high: float) -> float:
+    try:
+        number = float(request.query.get(name, ""))
+    except ValueError:
+        number = math.nan
+    if not low <= number <= high:
+        raise web.HTTPBadRequest(text=f"{name} must be a number from {low:g} to {high:g}\n")
+    return number
+
+
+async def _send(
+    request: web.Request, answer: Awaitable[bytes], kind: str = _JSON, attachment: str = ""
+) -> web.StreamResponse:
+    """A chunk at a time, so that a client that has stopped reading holds no copy of its own."""
+    try:
+        packed = await answer
+    except StrandlineError as error:
+        raise web.HTTPConflict(text=f"{error}\n") from error
+    except (sqlite3.Error, OSError) as error:
+        raise web.HTTPServiceUnavailable(text=f"cannot answer just now: {error}\n") from error
+    response = web.StreamResponse(headers={"Content-Type": kind})
+    if attachment:
+        response.headers["Content-Disposition"] = f'attachment; filename="{attachment}"'
+    body: io.BufferedIOBase = io.BytesIO(packed)
+    if "gzip" in request.headers.get("Accept-Encoding", ""):
+        response.headers["Content-Encoding"], response.content_length = "gzip", len(packed)
+    else:
+        body = gzip.GzipFile(fileobj=body)
+    try:
+        await response.prepare(request)
+        while request.method != "HEAD" and (chunk := body.read(_CHUNK)):
+            await response.write(chunk)
+            await asyncio.sleep(0)
+    except ConnectionError:
+        response.force_close()
+    return response

@@ -1,0 +1,64 @@
+"""Runs the monitor on the caller's event loop."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from strandline.errors import StrandlineError
+from strandline_coordinator.monitor.access import add_headers, guard
+from strandline_coordinator.monitor.address import Address
+from strandline_coordinator.monitor.desk import Desk
+from strandline_coordinator.monitor.routes import Routes
+from strandline_coordinator.monitor.source import Source
+
+log = logging.getLogger(__name__)
+# A malformed request is its sender's problem, and would otherwise log a traceback.
+log.addFilter(
+    lambda entry: not isinstance(entry.exc_info and entry.exc_info[1], HttpProcessingError)
+)
+
+MOST_CONNECTIONS = 128
+
+
+@asynccontextmanager
+async def serve_monitor(source: Source, address: Address) -> AsyncIterator[str]:
+    """Serve for the length of the block, which is given the page's URL."""
+    async with AsyncExitStack() as running:
+        desks = [await running.enter_async_context(Desk(source.folder)) for _ in range(3)]
+        app = web.Application(middlewares=[guard(address.token)])
+        app.on_response_prepare.append(add_headers)
+        app.add_routes(Routes(source, *desks).table())
+        runner = web.AppRunner(
+            app, access_log=None, logger=log, handler_cancellation=True, shutdown_timeout=0.5
+        )
+        await runner.setup()
+        running.push_async_callback(runner.cleanup)
+        assert runner.server is not None
+        listener = await _listen(runner.server, address)
+        running.callback(listener.close)
+        url = f"http://{replace(address, port=listener.sockets[0].getsockname()[1])}/"
+        log.info("the monitor is at %s", url)
+        yield url
+
+
+async def _listen(server: web.Server, address: Address) -> asyncio.Server:
+    def accept() -> web.RequestHandler:
+        # Dropping the oldest, not refusing the newest, keeps stuck clients from locking others out.
+        for connection in server.connections[: 1 - MOST_CONNECTIONS]:
+            if connection.transport is not None:
+                connection.transport.abort()
+        return server()
+
+    try:
+        return await asyncio.get_running_loop().create_server(accept, address.host, address.port)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise StrandlineError(
+            f"the monitor cannot listen on {address}: {cause}; give --monitor another address"
+        ) from error

@@ -1,0 +1,33 @@
+"""What a monitor is given to show."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from strandline.arrays import Floats, Ints
+from strandline.boundary import Boundary
+from strandline.node_status import Status
+
+
+class Simulation(Protocol):
+    """What only a testbed knows. It is displayed, and never reaches the store or a fit.
+
+    Another thread reads the attributes, so they are replaced and never changed in place.
+    """
+
+    progress: float  # from 0 to 1
+    statuses: Mapping[str, Status]  # fresher than those that the nodes have sent
+    samples: Sequence[Mapping[str, float]]  # the timeline of those
+
+    def truth(self, world: Floats, time: float) -> Ints: ...
+
+    def error(self, boundary: Boundary, time: float) -> float: ...
+
+
+@dataclass(frozen=True)
+class Source:
+    folder: Path  # the coordinator's state
+    clock: Callable[[], float]
+    is_connected: Callable[[], bool]  # to the broker
+    simulation: Simulation | None = None
