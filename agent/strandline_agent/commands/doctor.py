@@ -1,0 +1,99 @@
+"""`strandline doctor`."""
+
+import asyncio
+import logging
+import math
+import shlex
+import textwrap
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import click
+
+from strandline.broker import NODE_NAME, check_node_name
+from strandline.credentials import broker_with_credentials, credentials_path
+from strandline.errors import StrandlineError
+from strandline.mission_file import load_mission
+from strandline_agent.clock import Clock
+from strandline_agent.doctor.connection import check_connection
+from strandline_agent.doctor.finding import Finding, Verdict
+from strandline_agent.doctor.machine import check_clock, check_disk
+from strandline_agent.doctor.sensors import check_sensors
+
+_COLOURS = {Verdict.OK: "green", Verdict.WARN: "yellow", Verdict.FAIL: "red", Verdict.SKIP: None}
+_INDENT = " " * 19
+
+
+@click.command()
+@click.argument("mission_path", metavar="MISSION", type=click.Path(readable=False, path_type=Path))
+@click.option("--node", metavar="NAME", help="This node's name.  [default: its user name]")
+@click.option("--source", metavar="SPEC", help="As for `agent`.")
+@click.option("--position", metavar="SPEC", help="As for `agent`.")
+@click.option("--state", type=click.Path(readable=False, path_type=Path), help="As for `agent`.")
+@click.option(
+    "--wait",
+    type=click.FloatRange(0.1, 3600),
+    default=15,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long the source, the broker and the coordinator each have to answer.",
+)
+def doctor(
+    mission_path: Path,
+    node: str | None,
+    source: str | None,
+    position: str | None,
+    state: Path | None,
+    wait: float,
+) -> None:
+    """Check all that a node needs, and say what to do about each failure.
+
+    Nothing is recorded, on the node or at the base. The exit status is 1 if a check fails.
+    """
+    if math.isnan(wait):
+        raise StrandlineError("--wait must be a number of seconds")
+    if node is not None:
+        check_node_name(node)
+    logging.getLogger("strandline_agent").setLevel(logging.ERROR)  # The findings say it all.
+
+    async def examine() -> AsyncIterator[list[Finding]]:
+        try:
+            mission = load_mission(mission_path)
+        except (StrandlineError, OSError) as error:
+            advice = "Correct it, or copy the coordinator's. The other checks need it."
+            yield [Finding("mission", Verdict.FAIL, str(error), advice)]
+            return
+        yield [Finding("mission", Verdict.OK, f"fingerprint {mission.fingerprint:08x}")]
+        yield await check_sensors(source, position, mission, wait)
+        yield [check_clock(Clock()), check_disk(state, mission)]
+        try:
+            broker = broker_with_credentials(mission.broker, mission_path)
+        except (StrandlineError, OSError) as error:
+            advice = "Correct the credentials, or copy this node's bundle again."
+            yield [Finding("broker", Verdict.FAIL, str(error), advice)]
+            return
+        yield _check_secrecy(credentials_path(mission_path))
+        name = broker.username if NODE_NAME.fullmatch(broker.username or "") else None
+        yield await check_connection(broker, mission, node or name or "doctor", wait)
+
+    async def report() -> list[Verdict]:
+        return [_show(finding) async for findings in examine() for finding in findings]
+
+    if Verdict.FAIL in asyncio.run(report()):
+        raise SystemExit(1)
+
+
+def _check_secrecy(credentials: Path) -> list[Finding]:
+    if credentials.exists() and credentials.stat().st_mode & 0o077:
+        advice = f"Run `chmod 600 {shlex.quote(str(credentials))}`."
+        return [Finding("credentials", Verdict.WARN, "other users can read the password", advice)]
+    return []
+
+
+def _show(finding: Finding) -> Verdict:
+    verdict = click.style(f"{finding.verdict:<6}", fg=_COLOURS[finding.verdict])
+    fact = finding.fact.replace("\n", f"\n{_INDENT}")
+    click.echo(f"{verdict}{finding.check:<13}{fact}")
+    for line in textwrap.wrap(finding.advice, 76, break_long_words=False, break_on_hyphens=False):
+        click.echo(_INDENT + line)
+    return finding.verdict

@@ -1,0 +1,126 @@
+"""Checks of the way to the broker, and through it to the coordinator and back."""
+
+import asyncio
+import socket
+import ssl
+import time
+from contextlib import suppress
+
+from strandline import wire
+from strandline.broker import Broker, down_topic, up_topic
+from strandline.credentials import COORDINATOR, FILE_NAME
+from strandline.errors import StrandlineError, WireError
+from strandline.link import Link, LinkError
+from strandline.mission import FINGERPRINTED, Mission
+from strandline_agent.doctor.finding import Finding, Verdict
+
+_ASK_AGAIN = 3.0  # seconds
+# OpenSSL's X509_V_ERR codes.
+_NOT_YET_VALID, _EXPIRED, _OTHER_HOST, _OTHER_ADDRESS = 9, 10, 62, 64
+_UNTRIED = Finding("coordinator", Verdict.SKIP, "needs the broker")
+
+
+async def check_connection(
+    broker: Broker, mission: Mission, node: str, wait: float
+) -> list[Finding]:
+    loop = asyncio.get_running_loop()
+    connected: asyncio.Future[None] = loop.create_future()
+    answer: asyncio.Future[int] = loop.create_future()
+    topic = down_topic(mission.topic, node)
+
+    def on_message(received_on: str, payload: bytes) -> None:
+        with suppress(WireError):
+            match wire.unpack_downlink(payload):
+                case wire.Mismatch(wire.ENQUIRY, theirs) if received_on == topic:
+                    if not answer.done():
+                        answer.set_result(theirs)
+
+    def on_state(is_connected: bool) -> None:
+        if is_connected:
+            connected.set_result(None)
+
+    try:
+        link = Link(broker, topic, on_message=on_message, on_state=on_state)
+    except StrandlineError as error:
+        advice = f"Set ca_file in {FILE_NAME} to the CA's certificate, in PEM form."
+        return [Finding("broker", Verdict.FAIL, str(error), advice), _UNTRIED]
+
+    running = asyncio.create_task(link.run_once())
+    try:
+        await asyncio.wait([connected, running], timeout=wait, return_when=asyncio.FIRST_COMPLETED)
+        if not running.done() and link.connected:
+            return [_judge_login(broker), await _round_trip(link, mission, node, answer, wait)]
+        if not running.done():
+            raise LinkError("unreachable", f"{broker} did not answer within {wait:g} s")
+        raise running.exception() or AssertionError("a connection ends only with an error")
+    except LinkError as error:
+        return [Finding("broker", Verdict.FAIL, str(error), _advice(error, broker)), _UNTRIED]
+    finally:
+        running.cancel()
+        await asyncio.gather(running, return_exceptions=True)
+
+
+def _judge_login(broker: Broker) -> Finding:
+    fact = f"connected to {broker} as {broker.username or 'an anonymous client'}"
+    if broker.tls:
+        return Finding("broker", Verdict.OK, fact)
+    advice = "Others on the network can read and forge messages. See `strandline provision`."
+    return Finding("broker", Verdict.WARN, f"{fact}, without TLS", advice)
+
+
+async def _round_trip(
+    link: Link, mission: Mission, node: str, answer: asyncio.Future[int], wait: float
+) -> Finding:
+    if link.broker.username == COORDINATOR:
+        return Finding("coordinator", Verdict.SKIP, "needs a node's bundle, not the coordinator's")
+    enquiry = wire.pack_uplink(wire.Uplink(mission.fingerprint, wire.ENQUIRY, 0, 1, 0))
+    began = time.monotonic()
+    while not answer.done() and (left := began + wait - time.monotonic()) > 0:
+        link.publish(up_topic(mission.topic, node), enquiry)
+        await asyncio.wait([answer], timeout=min(left, _ASK_AGAIN))
+    if not answer.done():
+        fact = f"no answer within {wait:g} s"
+        return Finding("coordinator", Verdict.FAIL, fact, _why_silent(link.broker, mission, node))
+    if answer.result() != mission.fingerprint:
+        return Finding(
+            "coordinator",
+            Verdict.FAIL,
+            f"its mission has fingerprint {answer.result():08x}, not {mission.fingerprint:08x}",
+            f"Copy the coordinator's mission.toml here: {FINGERPRINTED} must be the same.",
+        )
+    took = (time.monotonic() - began) * 1000
+    return Finding("coordinator", Verdict.OK, f"answered in {took:,.0f} ms, with the same mission")
+
+
+def _why_silent(broker: Broker, mission: Mission, node: str) -> str:
+    """A broker drops what its ACL denies without a word, so that looks like no coordinator."""
+    advice = (
+        f"Start `strandline coordinator` on this broker, with topic {mission.topic!r}. The broker "
+        f"must let this user write {up_topic(mission.topic, node)} and read "
+        f"{down_topic(mission.topic, node)}."
+    )
+    if broker.username in (None, node):
+        return advice
+    return f"On a provisioned broker, this login works only as --node {broker.username}. {advice}"
+
+
+def _advice(error: LinkError, broker: Broker) -> str:
+    cause = error.__cause__
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        if cause.verify_code in (_NOT_YET_VALID, _EXPIRED):
+            return "Set this machine's clock or, if it is right, renew the broker's certificate."
+        if cause.verify_code in (_OTHER_HOST, _OTHER_ADDRESS):
+            return "Use a host that the certificate names, or provision again with this one."
+        return f"Set ca_file in {FILE_NAME} to this broker's CA. Is the bundle another fleet's?"
+    if isinstance(cause, socket.gaierror):
+        return "Check the host's name in the mission, and this machine's network and DNS."
+    if error.kind == "refused":
+        return (
+            f"Check the username and password in {FILE_NAME}, beside the mission. A new node needs "
+            "the broker reloaded, and a revoked one a new bundle."
+        )
+    if error.kind == "unreachable" and not isinstance(cause, ConnectionResetError):
+        return f"Check the network, that the broker runs, and that its port {broker.port} is open."
+    if broker.tls:
+        return "Is this the broker's TLS port? If the broker has no TLS, use mqtt://."
+    return "Is this the broker's port? If it expects TLS, use mqtts://."

@@ -1,0 +1,136 @@
+"""Checks that the source gives values, and that they have positions in the mission's area."""
+
+import asyncio
+from collections import Counter
+from contextlib import aclosing, suppress
+
+import numpy as np
+
+from strandline.errors import StrandlineError
+from strandline.mission import Mission
+from strandline_agent.doctor.finding import Finding, Verdict
+from strandline_agent.journal import sift
+from strandline_agent.reading import Item, Reading
+from strandline_agent.source_choice import open_source
+from strandline_agent.sources import Feed, FeedStatus
+from strandline_agent.sources.pairing import MAX_AGE
+
+_IN_USE = "If the agent is running, stop it first. If gpsd has the port, use gpsd://127.0.0.1."
+_ADVICE_FOR_ERRORS = {
+    "Permission denied": "Add this user to the device's group: `sudo adduser USER dialout`.",
+    "another program": _IN_USE,
+    "busy": _IN_USE,
+    "in use": _IN_USE,
+    "No such file": "Plug the device in, and look for its name in /dev/serial/by-id.",
+}
+
+
+class _Sample:
+    """What a source has given so far."""
+
+    def __init__(self, mission: Mission) -> None:
+        self._mission = mission
+        self.reading: Reading | None = None  # the latest, usable or not
+        self.skipped = Counter[str]()
+
+    def take(self, item: Item) -> bool:
+        """Whether the agent would have journalled it."""
+        if isinstance(item, Reading):
+            self.reading = item
+        rows, skipped = sift(self._mission, [item], 0.0, None)
+        self.skipped += skipped
+        return len(rows) > 0
+
+
+async def check_sensors(
+    source: str | None, position: str | None, mission: Mission, wait: float
+) -> list[Finding]:
+    """Listen until there is one usable reading, or for `wait` seconds."""
+    unchecked = Finding("fix", Verdict.SKIP, "needs a working source")
+    if source is None:
+        return [Finding("source", Verdict.SKIP, "no --source was given"), unchecked]
+    try:
+        opened = open_source(source, position, mission)
+    except (StrandlineError, OSError) as error:
+        advice = "Correct --source, --position or the mission; docs/sources.md has the rules."
+        return [Finding("source", Verdict.FAIL, str(error), advice), unchecked]
+
+    sample = _Sample(mission)
+    if isinstance(opened, Feed):
+        status = await _listen(opened, sample, wait)
+    else:
+        any(sample.take(item) for _, item in opened)
+        status = FeedStatus(True, None, 0.0, 0.0)
+    if sample.reading is not None:
+        return [_judge_value(sample.reading, mission), _judge_place(sample.reading, mission)]
+    value = _explain_no_value(status, sample.skipped, mission, wait)
+    return [value, _explain_no_place(status, sample.skipped) or unchecked]
+
+
+async def _listen(feed: Feed, sample: _Sample, wait: float) -> FeedStatus:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(wait), aclosing(aiter(feed)) as items:
+            async for item in items:
+                if sample.take(item):
+                    break
+    return feed.status
+
+
+def _judge_value(reading: Reading, mission: Mission) -> Finding:
+    values = np.array([reading.value])
+    fact = f"{mission.value or 'value'} {reading.value:g}"
+    if not mission.is_valid(values)[0]:
+        advice = "Is the sensor in the water? If the value is right, widen the valid_range."
+        return Finding("source", Verdict.FAIL, f"{fact} is outside the valid_range", advice)
+    side = mission.above if mission.labels(values)[0] > 0 else mission.below
+    return Finding("source", Verdict.OK, f"{fact}, which is {side!r}")
+
+
+def _judge_place(reading: Reading, mission: Mission) -> Finding:
+    _, x, y, _ = reading
+    place = f"x {x:g}, y {y:g}" if mission.planar else f"lat {y:.5f}, lon {x:.5f}"
+    if mission.bounds.contains(np.array([[x, y]]))[0]:
+        return Finding("fix", Verdict.OK, f"{place}, inside the area")
+    return Finding(
+        "fix",
+        Verdict.FAIL,
+        f"{place} is outside the area {list(mission.area)}",
+        "Readings here are skipped. Widen the mission's area, which is west, south, east, north.",
+    )
+
+
+def _explain_no_value(
+    status: FeedStatus, skipped: Counter[str], mission: Mission, wait: float
+) -> Finding:
+    if status.error is not None:
+        known = (advice for sign, advice in _ADVICE_FOR_ERRORS.items() if sign in status.error)
+        advice = next(known, "Check the source's address, that it is on, and what it sends.")
+        return Finding("source", Verdict.FAIL, status.error, advice)
+    if status.value_age is not None:
+        return Finding("source", Verdict.OK, "values arrive")
+    fact = f"no usable {mission.value or 'value'} within {wait:g} s"
+    if skipped:
+        fact += f" (skipped: {', '.join(f'{n:,} {why}' for why, n in skipped.most_common())})"
+    if skipped["missing_value"]:
+        advice = "The value is blank or has another name. A sounder out of the water sends blanks."
+    elif status.fix_age is not None:
+        advice = "Check that the sensor is on. If it has a port of its own, make that --source, "
+        advice += "and the GPS --position."
+    else:
+        advice = "Check the power, the wiring and the baud rate (NMEA's is 4800 or 38400)."
+        if skipped["no_fix"] or skipped["bad_position"]:
+            advice += " JSON or bare numbers without a position of their own need --position."
+    return Finding("source", Verdict.FAIL, fact, advice)
+
+
+def _explain_no_place(status: FeedStatus, skipped: Counter[str]) -> Finding | None:
+    if skipped["void_fix"]:
+        advice = "Give the antenna a view of the sky. A cold start can take minutes."
+        return Finding("fix", Verdict.FAIL, "the receiver has no valid fix", advice)
+    if status.value_age is None:
+        return None if status.fix_age is None else Finding("fix", Verdict.OK, "positions arrive")
+    if status.fix_age is None:
+        advice = "Give --position a GPS's port, gpsd://127.0.0.1, or fixed:lat=..,lon=.. if moored."
+        return Finding("fix", Verdict.FAIL, "the values have no position", advice)
+    advice = f"Check that fixes come every {MAX_AGE:g} s or less, and that the clocks agree."
+    return Finding("fix", Verdict.FAIL, "values and fixes are too far apart in time", advice)
