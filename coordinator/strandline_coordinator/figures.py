@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 
-def describe_totals(report: Mapping[str, Any]) -> list[tuple[str, str]]:
+def describe_totals(
+    report: Mapping[str, Any], price_per_mb: float | None = None
+) -> list[tuple[str, str]]:
     """Lines of a name and a value."""
     readings, up, down = report["readings"], report["uplink_bytes"], report["downlink_bytes"]
     share = f" ({report['sites'] / readings:.1%} of the readings)" if readings else ""
@@ -22,7 +24,20 @@ def describe_totals(report: Mapping[str, Any]) -> list[tuple[str, str]]:
         lines.append(
             (f"{name} baseline", f"{baseline:,} bytes{verdict if baseline and up else ''}")
         )
+    if price_per_mb is not None:
+        ours, stream, batch = (
+            f"{size / 1e6 * price_per_mb:,.2f}"
+            for size in (up + down, report["baseline_stream_bytes"], report["baseline_batch_bytes"])
+        )
+        lines.append(("cost", f"{ours} both ways, against {stream} streamed or {batch} batched"))
     return lines
+
+
+def describe_age(seconds: float) -> str:
+    for unit, length in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
 
 
 def describe_counts(counts: Mapping[str, int]) -> str:

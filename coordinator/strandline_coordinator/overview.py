@@ -1,8 +1,8 @@
 """What an operator sees: totals and nodes, read from the store alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from strandline.broker import up_topic
@@ -105,6 +105,11 @@ def node_views(store: Store, now: float, streams: Sequence[Stream] | None = None
             )
         )
     return views
+
+
+def with_statuses(streams: Iterable[Stream], statuses: Mapping[str, Status]) -> list[Stream]:
+    """Copies, in which these statuses stand in for what their nodes last reported."""
+    return [replace(stream, status=statuses.get(stream.node, stream.status)) for stream in streams]
 
 
 def count_states(nodes: Sequence[NodeView]) -> dict[str, int]:

@@ -8,12 +8,12 @@ from typing import Any
 
 import click
 import numpy as np
-from strandline_coordinator.exports import draw_map, write_geojson
 
 from strandline import saved_map
 from strandline.errors import StrandlineError
 from strandline.state_folder import lock_folder
 from strandline_coordinator import store
+from strandline_coordinator.exports import draw_map, write_geojson
 from strandline_coordinator.figures import describe_totals
 from strandline_testbed.scenarios import Scenario
 from strandline_testbed.tracks import Track
@@ -54,11 +54,11 @@ def write_results(
             state,
             folder / "map.png",
             readings=(world[used], mission.labels(values[used])),
-            truth=scenario and (lambda places: scenario.truth(places, scenario.end)),
+            truth=None if scenario is None else lambda places: scenario.truth(places, scenario.end),
         )
         if not mission.planar:
             write_geojson(state, folder / "boundary.geojson")
-    lines = describe_totals(report)
+    lines = describe_totals(report, mission.price_per_mb)
     if "error" in report:
         lines.append(("error", f"{report['error']:.2%} of the area"))
     for name, value in [*lines, ("map", str(folder / "map.png"))]:

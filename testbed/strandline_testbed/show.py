@@ -4,18 +4,21 @@ import asyncio
 import secrets
 import string
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from strandline.broker import Broker
 from strandline.credentials import broker_with_credentials
 from strandline.mission import Mission
+from strandline.supervision import run_until_stopped
 from strandline_testbed import out_folder
 from strandline_testbed.embedded_broker import embedded_broker
+from strandline_testbed.live_view import LiveView
 from strandline_testbed.rehearsal import Rehearsal
 from strandline_testbed.scenarios import Scenario
 from strandline_testbed.tracks import Track
@@ -29,23 +32,40 @@ def show(
     *,
     skipped: Mapping[str, Mapping[str, int]] | None = None,
     scenario: Scenario | None = None,
+    view: LiveView | None = None,
 ) -> None:
+    """With a `view`, the fleet is paced, and the monitor serves until Ctrl-C."""
+
     async def run(broker: Broker) -> None:
-        with _progress_bar() as bar:
-            task = bar.add_task("readings", total=sum(len(t.time) for t in tracks.values()))
+        bar = _progress_bar()
+        task = bar.add_task("readings", total=sum(len(track.time) for track in tracks.values()))
 
-            async def advance(rehearsal: Rehearsal) -> None:
-                bar.update(task, completed=rehearsal.taken)
+        async def advance(rehearsal: Rehearsal) -> None:
+            bar.update(task, completed=rehearsal.taken)
+            if view is not None:
+                await view.after_flush(rehearsal)
 
-            outcome = await Rehearsal(
-                apart(mission), tracks, out, broker, skipped=skipped, after_flush=advance
-            ).run()
-        error = {} if scenario is None else {"error": scenario.error(outcome.boundary)}
-        out_folder.write_results(out, outcome.report | error, tracks, scenario)
+        rehearsal = Rehearsal(
+            apart(mission), tracks, out, broker, skipped=skipped, after_flush=advance
+        )
+        async with AsyncExitStack() as running:
+            if view is not None:
+                url = await view.serve(rehearsal, running)
+                click.secho(f"Watch the map form at {url}", bold=True)
+            with bar:
+                outcome = await rehearsal.run()
+            error = {} if scenario is None else {"error": scenario.error(outcome.boundary)}
+            if view is not None:
+                view.finish(rehearsal.time, outcome.report)
+            results = out, outcome.report | error, tracks, scenario
+            await asyncio.to_thread(out_folder.write_results, *results)
+            if view is not None:
+                click.secho(f"The map stays at {url} until Ctrl-C.", bold=True)
+                await asyncio.Event().wait()
 
     with broker_at(broker_url) as broker:
         out_folder.prepare(out)
-        asyncio.run(run(broker))
+        (asyncio.run if view is None else run_until_stopped)(run(broker))
 
 
 def apart(mission: Mission) -> Mission:

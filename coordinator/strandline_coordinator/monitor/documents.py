@@ -2,7 +2,6 @@
 
 import json
 import secrets
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,13 @@ from strandline_coordinator.exports.site_sketch import SiteSketch
 from strandline_coordinator.history import list_fits, list_samples, load_fit
 from strandline_coordinator.monitor.metrics import FleetMetrics
 from strandline_coordinator.monitor.source import Source
-from strandline_coordinator.overview import NodeView, count_states, node_views, report
+from strandline_coordinator.overview import (
+    NodeView,
+    count_states,
+    node_views,
+    report,
+    with_statuses,
+)
 from strandline_coordinator.store import Store, Stream
 
 MOST_SITES = 4000
@@ -105,11 +110,8 @@ class Documents:
         )
 
     def _streams(self, store: Store) -> list[Stream]:
-        fresher = self._source.simulation.statuses if self._source.simulation else {}
-        return [
-            replace(stream, status=fresher[stream.node]) if stream.node in fresher else stream
-            for stream in store.streams()
-        ]
+        simulation, streams = self._source.simulation, store.streams()
+        return with_statuses(streams, simulation.statuses) if simulation else streams
 
     def _fits(self, store: Store) -> list[dict[str, float | None]]:
         fits = list_fits(store)

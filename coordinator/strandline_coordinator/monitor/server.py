@@ -26,6 +26,10 @@ log.addFilter(
 MOST_CONNECTIONS = 128
 
 
+class CannotListen(StrandlineError):
+    pass
+
+
 @asynccontextmanager
 async def serve_monitor(source: Source, address: Address) -> AsyncIterator[str]:
     """Serve for the length of the block, which is given the page's URL."""
@@ -59,6 +63,6 @@ async def _listen(server: web.Server, address: Address) -> asyncio.Server:
         return await asyncio.get_running_loop().create_server(accept, address.host, address.port)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-        raise StrandlineError(
+        raise CannotListen(
             f"the monitor cannot listen on {address}: {cause}; give --monitor another address"
         ) from error

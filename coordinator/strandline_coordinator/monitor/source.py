@@ -20,9 +20,13 @@ class Simulation(Protocol):
     statuses: Mapping[str, Status]  # fresher than those that the nodes have sent
     samples: Sequence[Mapping[str, float]]  # the timeline of those
 
-    def truth(self, world: Floats, time: float) -> Ints: ...
+    @property
+    def truth(self) -> Callable[[Floats, float], Ints]:
+        """The labels of world coordinates at a time."""
 
-    def error(self, boundary: Boundary, time: float) -> float: ...
+    @property
+    def error(self) -> Callable[[Boundary, float], float]:
+        """The share of the area that a boundary labels wrongly at a time."""
 
 
 @dataclass(frozen=True)

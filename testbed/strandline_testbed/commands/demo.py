@@ -1,5 +1,6 @@
 """`strandline demo`."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -12,6 +13,7 @@ from strandline_testbed.commands.options import (
     scenario_option,
     seed_option,
 )
+from strandline_testbed.live_view import LiveView
 from strandline_testbed.show import show
 
 
@@ -33,6 +35,10 @@ def demo(
     broker: str | None,
     out: Path | None,
 ) -> None:
-    """Map a known field with a simulated fleet of real agents."""
+    """Map a known field with a simulated fleet of real agents.
+
+    At a terminal and without --out, the fleet is paced, and a page shows the map forming.
+    """
     chosen = chosen_scenario(scenario, field, value, threshold, seed, policy)
-    show(chosen.mission, chosen.tracks, out or Path("out"), broker, scenario=chosen)
+    view = LiveView(chosen) if out is None and sys.stdout.isatty() else None
+    show(chosen.mission, chosen.tracks, out or Path("out"), broker, scenario=chosen, view=view)
