@@ -90,6 +90,7 @@ class Documents:
             layers["truth"] = true_line(mission, lambda world: simulation.truth(world, fit.time))
         return _json(
             version=fit.version,
+            box=None if shapes.surveyed.is_empty else fit.boundary.extent,
             layers={name: _paths(mission, shape) for name, shape in layers.items()},
         )
 

@@ -1,0 +1,59 @@
+// Numbers, sizes and times in words.
+
+const LOCALE = "en-GB";
+
+export const count = (number) => (number === null ? "–" : number.toLocaleString(LOCALE));
+
+export const counts = (byName) =>
+  Object.entries(byName)
+    .filter(([, number]) => number)
+    .map(([name, number]) => `${count(number)} ${name.replaceAll("_", " ")}`)
+    .join(", ");
+
+export const percent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
+
+export function bytes(number) {
+  if (number === null) return "–";
+  const units = ["B", "kB", "MB", "GB", "TB"];
+  const rounded = Number(number.toPrecision(3));
+  const power = Math.min(Math.floor(Math.log10(Math.max(rounded, 1)) / 3), units.length - 1);
+  return `${count(rounded / 1000 ** power)} ${units[power]}`;
+}
+
+export function money(amount) {
+  const digits = Math.abs(amount) < 0.1
+    ? { maximumSignificantDigits: 2 }
+    : { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+  return amount.toLocaleString(LOCALE, digits);
+}
+
+export function age(seconds) {
+  for (const [unit, length] of [["d", 86400], ["h", 3600], ["min", 60]]) {
+    if (seconds >= 2 * length) return `${Math.floor(seconds / length)} ${unit} ago`;
+  }
+  return `${Math.max(Math.round(seconds), 0)} s ago`;
+}
+
+/** In UTC, with only the parts that differ within `span` seconds. */
+export function moment(seconds, span) {
+  const day = { day: "numeric", month: "short" };
+  const time = { timeStyle: span < 600 ? "medium" : "short" };
+  const date = new Date(1000 * seconds);
+  const write = (parts) => date.toLocaleString(LOCALE, { ...parts, timeZone: "UTC" });
+  return span < 86400 ? write(time) : `${write(day)} ${write(time)}`;
+}
+
+/** How our bytes compare with a baseline's: the words, and the class that colours them. */
+export function against(ours, baseline) {
+  if (!ours || !baseline) return ["–", ""];
+  const times = (ratio) => `${ratio < 100 ? ratio.toFixed(1) : count(Math.round(ratio))}×`;
+  return ours <= baseline
+    ? [`${times(baseline / ours)} less`, "gain"]
+    : [`${times(ours / baseline)} more`, "loss"];
+}
+
+/** The largest of 1, 2, 5, 10, 20 and so on that is at most `limit`. */
+export function roundStep(limit) {
+  const power = 10 ** Math.floor(Math.log10(limit));
+  return power * ([5, 2].find((step) => step * power <= limit) ?? 1);
+}

@@ -1,0 +1,143 @@
+// Draws the map on its canvas.
+
+import { crossing, graticule } from "./graticule.js";
+
+const MOST_NAMED_NODES = 40;
+
+const style = getComputedStyle(document.documentElement);
+const colour = (name) => style.getPropertyValue(`--${name}`);
+
+/** From lines of x, y, x, y and so on. */
+export function toPath(lines) {
+  const path = new Path2D();
+  for (const line of lines) {
+    path.moveTo(line[0], line[1]);
+    for (let at = 2; at < line.length; at += 2) path.lineTo(line[at], line[at + 1]);
+  }
+  return path;
+}
+
+export class Painter {
+  constructor(canvas, viewport) {
+    this.pen = canvas.getContext("2d");
+    this.viewport = viewport;
+  }
+
+  /** Everything is in cells. What is null or missing is not drawn. */
+  paint({ frame, layers, sites, nodes, picked }) {
+    this.#clear();
+    this.#fill(layers.above, colour("above"));
+    this.#fill(layers.below, colour("below"));
+    this.#fill(layers.uncertain, "#ffffff9e");
+    const lines = graticule(frame, this.viewport);
+    this.#draw(toPath(lines.map(({ points }) => points.flat())), { stroke: "#16232e1c", width: 1 });
+    this.#stroke(layers.area, colour("muted"), 1);
+    if (sites) this.#sites(sites);
+    this.#stroke(layers.truth, colour("truth"), 1.3, [4, 2.5]);
+    this.#stroke(layers.boundary, colour("text"), 1.8);
+    this.#labels(lines);
+    if (nodes) this.#nodes(nodes);
+    if (picked) {
+      const ring = circle(new Path2D(), this.viewport.toPixel(picked), 5);
+      this.#draw(ring, { fill: "white", stroke: colour("text"), width: 2.5 });
+    }
+  }
+
+  #clear() {
+    const { pen } = this;
+    const [width, height] = this.viewport.size;
+    pen.canvas.width = Math.round(width * devicePixelRatio);
+    pen.canvas.height = Math.round(height * devicePixelRatio);
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.lineJoin = "round";
+    const hatch = [];
+    for (let x = 0; x < width + height; x += 9) hatch.push([x, 0, x - height, height]);
+    this.#draw(toPath(hatch), { stroke: colour("hatch"), width: 0.8 });
+  }
+
+  #draw(path, { fill, stroke, width, dashes = [] }) {
+    const { pen } = this;
+    if (stroke) {
+      Object.assign(pen, { strokeStyle: stroke, lineWidth: width });
+      pen.setLineDash(dashes);
+      pen.stroke(path);
+    }
+    if (fill) {
+      pen.fillStyle = fill;
+      pen.fill(path);
+    }
+  }
+
+  #onScreen(path) {
+    const { scale } = this.viewport;
+    const moved = new Path2D();
+    if (path) moved.addPath(path, new DOMMatrix([scale, 0, 0, -scale, ...this.viewport.toPixel([0, 0])]));
+    return moved;
+  }
+
+  #fill(path, fill) {
+    this.#draw(this.#onScreen(path), { fill });
+  }
+
+  #stroke(path, stroke, width, dashes) {
+    this.#draw(this.#onScreen(path), { stroke, width, dashes });
+  }
+
+  #isVisible = (pixel) => pixel.every((at, axis) => at > -9 && at < this.viewport.size[axis] + 9);
+
+  #sites(sites) {
+    const [above, below] = [sites.above, sites.below].map((cells) =>
+      cells.map((cell) => this.viewport.toPixel(cell)).filter(this.#isVisible),
+    );
+    const room = Math.min(...this.viewport.size) / Math.sqrt(above.length + below.length + 1);
+    const radius = Math.min(Math.max(room / 9, 1.2), 3.5);
+    for (const [pixels, mark, ink] of [[above, triangle, "above-ink"], [below, circle, "below-ink"]]) {
+      const path = pixels.reduce((marks, pixel) => mark(marks, pixel, radius), new Path2D());
+      this.#draw(path, { fill: colour(ink) });
+    }
+  }
+
+  #nodes(nodes) {
+    const placed = nodes
+      .map((node) => ({ ...node, pixel: this.viewport.toPixel(node.cell) }))
+      .filter(({ pixel }) => this.#isVisible(pixel));
+    const areFew = placed.length <= MOST_NAMED_NODES;
+    for (const { pixel, name, state } of placed) {
+      const [fill, stroke] = state === "silent" ? ["white", colour("text")] : [colour("text"), "white"];
+      this.#draw(diamond(new Path2D(), pixel, areFew ? 5.5 : 3), { fill, stroke, width: areFew ? 3 : 1.5 });
+      if (areFew) this.#write(name, pixel[0] + 10, pixel[1], "left", colour("text"), 600);
+    }
+  }
+
+  #labels(lines) {
+    const [, height] = this.viewport.size;
+    for (const { axis, label, points } of lines) {
+      const pixel = axis ? crossing(points, 0, 6) : crossing(points, 1, height - 10);
+      const isInCorner = pixel && pixel[0] < 60 && pixel[1] > height - 25;
+      if (pixel && !isInCorner) this.#write(label, ...pixel, axis ? "left" : "center", colour("muted"), 400);
+    }
+  }
+
+  #write(text, x, y, textAlign, fillStyle, weight) {
+    const font = `${weight} 11px ${style.fontFamily}`;
+    Object.assign(this.pen, { font, textAlign, fillStyle, textBaseline: "middle", strokeStyle: "#ffffffd9", lineWidth: 3 });
+    this.pen.setLineDash([]);
+    this.pen.strokeText(text, x, y);
+    this.pen.fillText(text, x, y);
+  }
+}
+
+function circle(path, [x, y], radius) {
+  path.moveTo(x + radius, y);
+  path.arc(x, y, radius, 0, 2 * Math.PI);
+  return path;
+}
+
+function polygon(path, [x, y], size, corners) {
+  corners.forEach(([right, down], index) => path[index ? "lineTo" : "moveTo"](x + right * size, y + down * size));
+  path.closePath();
+  return path;
+}
+
+const triangle = (...mark) => polygon(...mark, [[0, -1.4], [1.25, 0.85], [-1.25, 0.85]]);
+const diamond = (...mark) => polygon(...mark, [[0, -1], [1, 0], [0, 1], [-1, 0]]);
