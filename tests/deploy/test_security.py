@@ -10,7 +10,7 @@ import pytest
 from strandline.link import Link, LinkError
 from support.fleet import classify
 from support.programs import strandline
-from support.secured import SecuredFleet, edit
+from support.secured import SecuredFleet, edit, write_survey
 from support.sensors import until
 
 
@@ -120,10 +120,7 @@ async def test_nodes_at_sea_can_still_use_the_brokers_old_name(running):
 
 def test_bundles_make_a_map_and_no_secret_is_logged(running):
     coordinator = running.start_coordinator()
-    log = running.folder / "survey.csv"
-    rows = (f"52.5,{5 + step / 200},{step / 20}\n" for step in range(1, 200))
-    log.write_text("lat,lon,depth\n" + "".join(rows))
-    state = running.folder / "skiff"
+    log, state = write_survey(running.folder), running.folder / "skiff"
     agent = strandline(
         "agent", running.bundle("skiff"), "--node", "skiff", "--source", log, "--state", state
     )

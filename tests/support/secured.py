@@ -27,6 +27,13 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+def write_survey(folder):
+    """A line across the area, shallow in the west and deep in the east."""
+    rows = (f"{52.4 + step / 1000},{5 + step / 200},{step / 20}\n" for step in range(1, 200))
+    (folder / "survey.csv").write_text("lat,lon,depth\n" + "".join(rows))
+    return folder / "survey.csv"
+
+
 class SecuredFleet(ExitStack):
     """Has the nodes skiff and dory. The broker and the coordinator start when they are asked to."""
 
