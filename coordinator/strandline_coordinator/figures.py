@@ -20,10 +20,10 @@ def describe_totals(
     ]
     for name in ("stream", "batch"):
         baseline = report[f"baseline_{name}_bytes"]
-        verdict = f": uplink {_against(up, baseline)}; both ways {_against(up + down, baseline)}"
-        lines.append(
-            (f"{name} baseline", f"{baseline:,} bytes{verdict if baseline and up else ''}")
-        )
+        text = f"{baseline:,} bytes"
+        if baseline and up:
+            text += f": uplink {_against(up, baseline)}; both ways {_against(up + down, baseline)}"
+        lines.append((f"{name} baseline", text))
     if price_per_mb is not None:
         ours, stream, batch = (
             f"{size / 1e6 * price_per_mb:,.2f}"

@@ -49,9 +49,8 @@ def _finished(mission: Mission, shape: BaseGeometry, dimensions: int) -> BaseGeo
             translate(shape & shapely.box(turn - 180, -90, turn + 180, 90), -turn)
             for turn in (0, 360, 720)
         ]
+    whole = shapely.union_all([collect(piece, dimensions) for piece in pieces])
     # Rounding alone could make a polygon cross itself; snapping to a grid cannot.
-    snapped = shapely.union_all(
-        [collect(piece, dimensions) for piece in pieces], grid_size=10.0**-places
-    )
+    snapped = shapely.set_precision(whole, 10.0**-places)
     rounded = shapely.transform(collect(snapped, dimensions), lambda xy: np.round(xy, places))
     return shapely.orient_polygons(rounded)

@@ -139,7 +139,9 @@ def _paths(mission: Mission, shape: BaseGeometry) -> list[list[float]]:
     """Each as x, y, x, y and so on, without the detail that no screen would show."""
     paths = paths_in_cells(mission, shape)
     tolerance = float(np.ptp(np.vstack(paths), axis=0).max()) / 10_000 if paths else 0
-    plain = (shapely.LineString(path).simplify(tolerance, False) for path in paths)
+    plain = (
+        shapely.LineString(path).simplify(tolerance, preserve_topology=False) for path in paths
+    )
     return [shapely.get_coordinates(line).round(2).ravel().tolist() for line in plain]
 
 

@@ -18,7 +18,7 @@ export function graticule(frame, viewport) {
   });
 
   return ranges.flatMap(([low, high], axis) => {
-    const step = roundStep(((high - low) * PIXELS_APART) / Math.max(viewport.size[axis], PIXELS_APART));
+    const step = roundStep(((high - low) * PIXELS_APART) / Math.max(viewport.size[axis], 3 * PIXELS_APART));
     const [from, to] = ranges[1 - axis];
     const first = Math.ceil(low / step);
     return Array.from({ length: Math.floor(high / step) - first + 1 || 0 }, (_, index) => {

@@ -99,7 +99,7 @@ export class NodeTable {
     });
     const range = `${count(first + 1)} to ${count(first + shown.length)} of ${count(nodes.length)}`;
     const none = wanted ? "No node matches." : "No node has been heard yet.";
-    setText(byId("rows"), shown.length ? `${range}. Bytes, backlog and position are as last reported.` : none);
+    setText(byId("rows"), shown.length ? `${range}. Bytes, backlog and budget are as each node last reported them.` : none);
     byId("pager").hidden = nodes.length <= PAGE;
     byId("previous").disabled = first === 0;
     byId("next").disabled = first + PAGE >= nodes.length;

@@ -2,7 +2,7 @@
 
 import { crossing, graticule } from "./graticule.js";
 
-const MOST_NAMED_NODES = 40;
+const ROOM_FOR_A_NAME = 12_000; // square pixels of map
 
 const style = getComputedStyle(document.documentElement);
 const colour = (name) => style.getPropertyValue(`--${name}`);
@@ -33,8 +33,9 @@ export class Painter {
     this.#draw(toPath(lines.map(({ points }) => points.flat())), { stroke: "#16232e1c", width: 1 });
     this.#stroke(layers.area, colour("muted"), 1);
     if (sites) this.#sites(sites);
-    this.#stroke(layers.truth, colour("truth"), 1.3, [4, 2.5]);
-    this.#stroke(layers.boundary, colour("text"), 1.8);
+    const weight = Math.min(Math.max(this.viewport.size[0] / 700, 0.65), 1);
+    this.#stroke(layers.truth, colour("truth"), 1.3 * weight, [4, 2.5]);
+    this.#stroke(layers.boundary, colour("text"), 1.8 * weight);
     this.#labels(lines);
     if (nodes) this.#nodes(nodes);
     if (picked) {
@@ -98,10 +99,11 @@ export class Painter {
   }
 
   #nodes(nodes) {
+    const [width, height] = this.viewport.size;
     const placed = nodes
       .map((node) => ({ ...node, pixel: this.viewport.toPixel(node.cell) }))
       .filter(({ pixel }) => this.#isVisible(pixel));
-    const areFew = placed.length <= MOST_NAMED_NODES;
+    const areFew = placed.length * ROOM_FOR_A_NAME <= width * height;
     for (const { pixel, name, state } of placed) {
       const [fill, stroke] = state === "silent" ? ["white", colour("text")] : [colour("text"), "white"];
       this.#draw(diamond(new Path2D(), pixel, areFew ? 5.5 : 3), { fill, stroke, width: areFew ? 3 : 1.5 });
@@ -110,11 +112,12 @@ export class Painter {
   }
 
   #labels(lines) {
-    const [, height] = this.viewport.size;
+    const [width, height] = this.viewport.size;
     for (const { axis, label, points } of lines) {
       const pixel = axis ? crossing(points, 0, 6) : crossing(points, 1, height - 10);
-      const isInCorner = pixel && pixel[0] < 60 && pixel[1] > height - 25;
-      if (pixel && !isInCorner) this.#write(label, ...pixel, axis ? "left" : "center", colour("muted"), 400);
+      if (pixel === null) continue;
+      const fits = axis ? pixel[1] > 8 && pixel[1] < height - 25 : pixel[0] > 25 && pixel[0] < width - 25;
+      if (fits) this.#write(label, ...pixel, axis ? "left" : "center", colour("muted"), 400);
     }
   }
 

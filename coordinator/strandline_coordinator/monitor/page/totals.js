@@ -15,12 +15,12 @@ export function showTotals({ report, states, nodes }) {
   for (const name of ["stream", "batch"]) {
     const baseline = report[`baseline_${name}_bytes`];
     const [words, verdict] = against(report.uplink_bytes + report.downlink_bytes, baseline);
-    const about = verdict ? `with downlink, ${words}${verdict === "loss" ? ": a loss" : ""}` : "not yet reported";
-    show(name, against(report.uplink_bytes, baseline), about);
+    const about = verdict ? `${words} with downlink` : "not yet reported";
+    show(name, against(report.uplink_bytes, baseline), about, verdict);
   }
 }
 
-function show(name, [figure, verdict = ""], about) {
+function show(name, [figure, verdict = ""], about, aboutVerdict = "") {
   setText(byId(`total-${name}`), figure, verdict);
-  setText(byId(`about-${name}`), about);
+  setText(byId(`about-${name}`), about, aboutVerdict);
 }

@@ -1,0 +1,121 @@
+"""`strandline export` and `strandline status`, beside a coordinator that holds the store."""
+
+import csv
+import json
+import signal
+from datetime import datetime
+
+import pytest
+import shapely
+from click.testing import CliRunner
+
+from strandline.cli import main
+from strandline.geography import Area
+from strandline.mission import Mission
+from strandline.node_status import Status, Trouble
+from strandline_coordinator.status_screen import status_screen
+from support.programs import STRANDLINE, Process, strandline, wait_until
+from support.stores import Base, island
+
+NAMES = {"above": "=HYPERLINK(1)", "below": 'sea, "deep"'}
+PLANAR = Mission.covering(Area(True, -100, -100, 100, 100), price_per_mb=10, **NAMES)
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    with Base(tmp_path_factory.mktemp("base"), PLANAR) as base:
+        base.survey(island)
+        status = Status(20_000, 5000, 1600, 10_000, skipped={"no_fix": 3}, budget_left=777)
+        base.hear("a", status=status)
+        base.hear("tardy", age=2 * PLANAR.heartbeat_interval)
+        base.hear("unheard", age=4 * PLANAR.heartbeat_interval)
+        base.hear("gone", leaving=True)
+        base.hear("unwell", status=Status(trouble=Trouble.DISK_FULL))
+        yield base
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def rows_of(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_csv_lists_every_site_and_keeps_names_as_text(base, tmp_path):
+    assert run("export", base.folder, tmp_path / "sites.csv").exit_code == 0
+    rows = rows_of(tmp_path / "sites.csv")
+    assert len(rows) == 1600
+    assert {row["class"] for row in rows} == {"'=HYPERLINK(1)", 'sea, "deep"'}
+    for row in rows:
+        is_land = island(float(row["x"]) / 200 + 0.5, float(row["y"]) / 200 + 0.5)
+        assert (row["node"], row["label"]) == ("a", "1" if is_land else "-1")
+        assert int(row["readings_above"]) == is_land
+    assert abs(datetime.fromisoformat(rows[0]["time"]).timestamp() - (base.now - 3600)) < 2
+
+
+def test_a_planar_missions_polygons_come_as_wkt(base, tmp_path):
+    areas = []
+    for options in ([], ["--confidence", 0.95]):
+        assert run("export", base.folder, tmp_path / "s.csv", "--shapes", *options).exit_code == 0
+        land, _, line = rows_of(tmp_path / "s.csv")
+        areas.append(shapely.from_wkt(land["WKT"]).area)
+    assert shapely.from_wkt(line["WKT"]).length == pytest.approx(2 * 3.14 * 44, rel=0.05)
+    assert areas[1] < areas[0] == pytest.approx(3.14 * 44**2, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["a.geojson"], "this mission is planar"),
+        (["a.kml"], "must end in"),
+        (["a.png", "--confidence", "95"], "from 0.5 to 0.999"),
+        (["a.png", "--confidence", "nan"], "from 0.5 to 0.999"),
+        (["a.csv", "--confidence", "0.9"], "add --shapes"),
+        (["missing/a.csv"], "cannot write"),
+    ],
+)
+def test_export_says_why_it_cannot_and_leaves_no_file(base, tmp_path, arguments, cause):
+    result = run("export", base.folder, tmp_path / arguments[0], *arguments[1:])
+    assert result.exit_code == 1
+    assert cause in result.output
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_store_with_no_evidence_says_so(tmp_path):
+    assert "holds no coordinator's state" in run("status", tmp_path).output
+    with Base(tmp_path, Mission.covering(Area(False, 0, 0, 1, 1))):
+        result = strandline("export", tmp_path, tmp_path / "map.geojson")
+        assert "No node has been heard" in run("status", tmp_path).output
+    assert "no evidence yet" in result.stderr
+    assert json.loads((tmp_path / "map.geojson").read_text())["features"] == []
+
+
+def test_status_gives_the_totals_and_the_neediest_nodes_first(base):
+    totals, table = run("status", base.folder).output.split("\n\n")
+    assert "5: 2 live, 1 late, 2 silent" in totals
+    assert "10,000 bytes: uplink 2.0× more, a loss" in totals
+    assert "0.25 both ways, against 0.53 streamed or 0.10 batched" in totals
+    lines = table.splitlines()[1:]
+    assert [line.split()[:2] for line in lines] == [
+        *(["unwell", "live"], ["unheard", "silent"], ["tardy", "late"]),
+        *(["a", "live"], ["gone", "silent"]),
+    ]
+    assert lines[0].endswith("disk full") and lines[4].endswith("signed off")
+    assert "777" in lines[3] and lines[3].endswith("skipped 3 no_fix")
+
+
+def test_a_watched_screen_counts_the_nodes_that_do_not_fit(base):
+    lines = status_screen(base.store, base.now, height=15).plain.splitlines()
+    assert (len(lines), lines[-1]) == (15, "and 3 more")
+
+
+def test_watching_follows_the_store_until_ctrl_c(tmp_path):
+    command = [*STRANDLINE, "status", tmp_path, "--watch"]
+    with Base(tmp_path, PLANAR) as base, Process(command, tmp_path / "log") as watcher:
+        wait_until(lambda: "No node" in watcher.output)
+        base.hear("newcomer")
+        wait_until(lambda: "newcomer" in watcher.output)
+        watcher.popen.send_signal(signal.SIGINT)
+        assert watcher.wait() == 0

@@ -1,0 +1,42 @@
+"""map.png."""
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+from strandline.geography import Area
+from strandline.mission import Mission
+from strandline_coordinator.exports import draw_map
+from support.stores import Base, island
+
+ORANGE, BLUE = (0xF5, 0xD7, 0xA1), (0xA9, 0xD0, 0xEA)
+SQUARES = {
+    "planar": Area(True, 500_000, 4_000_000, 501_000, 4_001_000),
+    "across the antimeridian at 60 north": Area(False, 179, 59.5, -179, 60.5),
+}
+
+
+def pixels_of(base, *colours, **options):
+    """For each colour, the rows and columns that have it, leaving out the legend."""
+    draw_map(base.store, base.folder / "map.png", **options)
+    image = np.rint(255 * imread(base.folder / "map.png")[:, :-345, :3])
+    return [np.nonzero((image == colour).all(axis=2)) for colour in colours]
+
+
+@pytest.mark.parametrize("area", SQUARES.values(), ids=SQUARES)
+def test_a_round_island_is_drawn_round(tmp_path, area):
+    with Base(tmp_path, Mission.covering(area)) as base:
+        land, sea = pixels_of(base.survey(island), ORANGE, BLUE, confidence=0.5)
+    assert np.ptp(land[0]) == pytest.approx(np.ptp(land[1]), rel=0.03)
+    assert np.ptp(land[1]) / np.ptp(sea[1]) == pytest.approx(0.44, abs=0.03)
+
+
+def test_no_evidence_and_one_class_are_drawn_whatever_the_classes_are_called(tmp_path):
+    names = {"above": r"$\frac{$", "below": "_海", "value": "$x^$", "threshold": 1}
+    with Base(tmp_path, Mission.covering(SQUARES["planar"], **names)) as base:
+        nothing = np.zeros((0, 2)), np.zeros(0, int)
+        land, sea = pixels_of(base, ORANGE, BLUE, readings=nothing)
+        assert len(land[0]) == len(sea[0]) == 0
+        base.survey(lambda x, y: x < 0, side=20)
+        land, sea = pixels_of(base, ORANGE, BLUE, truth=lambda world: -np.ones(len(world), int))
+        assert len(land[0]) == 0 and len(sea[0]) > 100_000

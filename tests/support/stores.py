@@ -1,0 +1,58 @@
+"""A coordinator's state made directly from sites, with no node or broker."""
+
+import time
+from collections import Counter
+
+import numpy as np
+
+from strandline import wire
+from strandline.broker import up_topic
+from strandline.site_codec import encode_sites
+from strandline.sites import bare_points
+from strandline_coordinator.coordinator import Coordinator
+from strandline_testbed.fields import place_in
+
+
+class Base:
+    """The real coordinator, handed its messages."""
+
+    def __init__(self, folder, mission):
+        self.folder, self.mission, self.now = folder, mission, time.time()
+        self.coordinator = Coordinator(mission, folder, self.now, durable=False)
+        self.store = self.coordinator.store
+        self._sequences = Counter()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.coordinator.close()
+
+    def hear(self, node, world=(), labels=(), *, age=0, **fields):
+        """A summary with a site for each reading or, without readings, a heartbeat."""
+        body = None
+        if len(labels):
+            cells = np.rint(self.mission.frame.to_cells(world))
+            body = encode_sites(bare_points(cells, self.now - 3600, np.asarray(labels)))
+            self._sequences[node] += 1
+        sequence = self._sequences[node]
+        message = wire.Uplink(self.mission.fingerprint, 7, sequence, 1, 0, body, **fields)
+        topic = up_topic(self.mission.topic, node)
+        self.coordinator.receive(topic, wire.pack_uplink(message), self.now - age)
+        self.coordinator.commit(self.now)
+
+    def survey(self, is_above, *, where=None, side=40, node="a"):
+        """Read on a grid and fit. The rules take x and y as shares of the area, from 0 to 1."""
+        steps = (np.arange(side) + 0.5) / side
+        shares = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+        shares = shares if where is None else shares[where(*shares.T)]
+        for part in np.array_split(shares, len(shares) // 200 + 1):
+            self.hear(node, place_in(self.mission.bounds, part), np.where(is_above(*part.T), 1, -1))
+        self.coordinator.sample(self.now, at_once=True)
+        request = self.coordinator.request_fit(self.now, patience=0)
+        self.coordinator.adopt(self.coordinator.mapper.fit(request), self.now)
+        return self
+
+
+def island(x, y):
+    return np.hypot(x - 0.5, y - 0.5) < 0.22
