@@ -15,9 +15,9 @@ from strandline.broker import check_node_name, up_topic
 from strandline.database import is_damage
 from strandline.errors import StrandlineError, WireError
 from strandline.mission import FINGERPRINTED, Mission
-from strandline.mqtt_client import Traffic
 from strandline.node_status import Status, Trouble
 from strandline.state_folder import lock_folder
+from strandline.traffic import Traffic
 from strandline_agent.budget import Budget
 from strandline_agent.delivery import Delivery
 from strandline_agent.disk import Disk

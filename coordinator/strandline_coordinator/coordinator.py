@@ -17,6 +17,7 @@ from strandline_coordinator.history import Fit, load_fit, save_fit, save_sample
 from strandline_coordinator.ingest import Ingest
 from strandline_coordinator.mapper import FitRequest, Mapper
 from strandline_coordinator.overview import count
+from strandline_coordinator.settling import Settling
 from strandline_coordinator.store import Store, Stream
 
 log = logging.getLogger(__name__)
@@ -92,10 +93,9 @@ class Coordinator:
         self._sites += batch.new_sites
         if batch.new_sites:
             self._evidence_upto = self._upto
-        for stream in batch.settling:
-            self._settling.setdefault(stream.id, (stream, self._evidence_upto))
+        self._settling.note(batch.joined, batch.settling, self._evidence_upto, now)
         outgoing = [self._address(name, refusal) for name, refusal in batch.refusals.items()]
-        settled = self._take_settled()
+        settled = self._settling.take_ready(self.fit.upto, now)
         for stream in {**batch.heard, **settled}.values():
             outgoing += self._answer(stream, now, settled=stream.id in settled)
         batch.start_batch()
@@ -133,7 +133,7 @@ class Coordinator:
         except sqlite3.OperationalError as error:
             log.error("cannot store the boundary: %s", error)
         self._take_fit(fit)
-        for stream in self._take_settled().values():
+        for stream in self._settling.take_ready(fit.upto, now).values():
             outgoing += self._answer(stream, now, settled=True)
         for member in self._fleet.present(now):
             assert member.latest is not None
@@ -158,7 +158,7 @@ class Coordinator:
     def _load(self, now: float) -> None:
         self._fleet = Fleet(self.store, now, self._max_nodes)
         self._ingest = Ingest(self.store, self._fleet)
-        self._settling: dict[int, tuple[Stream, int]] = {}
+        self._settling = Settling()
         self._upto = self.store.last_id("summaries")
         self._sites = sum(stream.sites for stream in self._fleet.streams())
         self._evidence_upto = self._upto if self._sites else 0
@@ -176,12 +176,6 @@ class Coordinator:
             save_map(self.store.folder, self.mission, encoded, durable=self._durable)
         except OSError as error:
             log.error("cannot save the boundary in %s: %s", self.store.folder, error.strerror)
-
-    def _take_settled(self) -> dict[int, Stream]:
-        ready = {key: s for key, (s, upto) in self._settling.items() if upto <= self.fit.upto}
-        for key in ready:
-            del self._settling[key]
-        return ready
 
     def _answer(self, stream: Stream, now: float, *, settled: bool) -> Outgoing:
         member = self._fleet.members.get(stream.node)

@@ -32,6 +32,7 @@ class Ingest:
 
     def start_batch(self) -> None:
         self.heard: dict[int, Stream] = {}
+        self.joined: list[Stream] = []
         self.settling: list[Stream] = []
         self.refusals: dict[str, wire.Mismatch] = {}
         self.summaries: list[Summary] = []
@@ -83,6 +84,8 @@ class Ingest:
             self._note_change_of_incarnation(member, stream)
         if self._mismatched and self._mismatched.pop(member.name, None) is not None:
             self._has_news = True
+        if stream.has_left or not stream.last_heard:
+            self.joined.append(stream)
         self.heard[stream.id] = stream
         stream.last_heard, stream.has_left, stream.held_tag = now, message.leaving, message.held_tag
         status = message.status

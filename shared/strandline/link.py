@@ -17,7 +17,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from strandline.broker import Broker
 from strandline.errors import StrandlineError
-from strandline.mqtt_client import CountingClient, Traffic
+from strandline.mqtt_client import CountingClient
+from strandline.traffic import Traffic
 
 log = logging.getLogger(__name__)
 
@@ -162,7 +163,7 @@ class Link:
     def _read(self, client: CountingClient) -> None:
         self._unanswered_since = None
         try:
-            client.read_available()
+            client.read_available(self._on_message)
         except Exception as error:  # The loop would only log it, and read the same bytes again.
             self._end(error)
         self._write_later(client)

@@ -3,33 +3,20 @@
 import socket
 import struct
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 
 from paho.mqtt.client import Client, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
 
+from strandline.traffic import Traffic
+
 MAX_PACKET = 128 * 1024
 _READ_SIZE = 32 * 1024
+_PLAIN_PUBLISH = 0x30  # QoS 0, and not retained
 # From Linux's struct tcp_info: bytes_acked, bytes_received, segs_out, segs_in.
 _TCP_INFO = struct.Struct("120xQQII")
 _SEGMENT_HEADERS = 52  # IPv4, TCP and its timestamp option
-
-
-@dataclass
-class Traffic:
-    """Bytes on a node's connections. `tls` and `tcp` count both directions."""
-
-    sent: int = 0  # MQTT packets
-    received: int = 0
-    tls: int = 0  # all that TCP carried: MQTT, and TLS's handshakes and records
-    tcp: int = 0  # that, and each segment's headers
-
-    def add(self, more: "Traffic") -> None:
-        self.sent += more.sent
-        self.received += more.received
-        self.tls += more.tls
-        self.tcp += more.tcp
 
 
 class CountingClient(Client):
@@ -50,17 +37,40 @@ class CountingClient(Client):
         traffic, self._traffic = self._traffic, Traffic()
         return traffic
 
-    def read_available(self) -> None:
-        """Handle every packet in one read of the socket; paho alone makes three reads for each."""
+    def read_available(self, on_publish: Callable[[str, bytes], None]) -> None:
+        """Handle every packet in one read of the socket; paho alone makes three reads for each.
+
+        Small QoS 0 messages behind the first go straight to `on_publish`, since paho spends as
+        long on each as the coordinator does.
+        """
         self.loop_read()
         while self._position < len(self._unread) and self._sock:
-            self.loop_read()
+            if message := self._take_small_publish():
+                on_publish(*message)
+            else:
+                self.loop_read()
 
     def ping(self) -> None:
         self._send_pingreq()
 
     def abort(self) -> None:
         self._sock_close()
+
+    def _take_small_publish(self) -> tuple[str, bytes] | None:
+        """The next packet, if it is such a message and is all here."""
+        data, start = self._unread, self._position + 2
+        is_between_packets = not (self._in_packet["command"] or self._excess)
+        if not is_between_packets or start + 3 > len(data) or data[start - 2] != _PLAIN_PUBLISH:
+            return None
+        length = data[start - 1]
+        if length > 127:
+            length, start = length - 128 + 128 * data[start], start + 1
+        payload_at, end = start + 2 + (data[start] << 8 | data[start + 1]), start + length
+        topic = data[start + 2 : payload_at]
+        if length >= 128**2 or not payload_at <= end <= len(data) or not topic.isascii():
+            return None
+        self._position = end
+        return topic.decode(), data[payload_at:end]
 
     def _sock_recv(self, bufsize: int) -> bytes:
         if bufsize > MAX_PACKET:

@@ -67,3 +67,21 @@ def test_a_node_turns_late_and_then_silent(world):
         world.run(1400, step=100)
         states.append(world.view().state)
     assert states == ["live", "late", "silent"]
+
+
+@pytest.mark.parametrize("other_finishes", [True, False])
+def test_a_finished_node_waits_a_little_for_one_that_joined_with_it(world, other_finishes):
+    first, other = world.start("a"), world.start("b")
+    first.add(walk(100), world.now)
+    first.finish()
+    first.settle()
+    world.run(5, step=1)
+    assert (first.progress().delivered, first.progress().settled) == (True, False)
+    if other_finishes:
+        other.add(walk(100, seed=1), world.now)
+        other.finish()
+        other.settle()
+    world.run(3 if other_finishes else 25, step=1)
+    assert first.progress().settled
+    assert first.boundary.encode() == world.coordinator.fit.pushed
+    assert world.coordinator.fit.readings == 100 + 100 * other_finishes

@@ -9,8 +9,8 @@ from strandline.boundary import Boundary
 from strandline.broker import publish_size
 from strandline.geography import Area
 from strandline.mission import Mission
-from strandline.mqtt_client import Traffic
 from strandline.sites import no_sites, tallies
+from strandline.traffic import Traffic
 from strandline_agent.node import Node
 from strandline_agent.reading import Reading
 from strandline_coordinator import mapper

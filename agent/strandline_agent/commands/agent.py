@@ -10,14 +10,13 @@ import click
 
 from strandline.commands.options import mission_argument, state_option
 from strandline.credentials import broker_with_credentials
-from strandline.errors import StrandlineError
-from strandline.mission import Mission
 from strandline.mission_file import load_mission
 from strandline.supervision import feed_watchdog, run_until_stopped
-from strandline_agent.file_source import check_usable, feed_file
+from strandline_agent.file_source import feed_file
 from strandline_agent.runtime import Runtime
-from strandline_agent.sources import Feed, make_feed, parse_fixed
-from strandline_agent.sources.logs import open_log
+from strandline_agent.source_choice import open_source
+from strandline_agent.sources import Feed
+from strandline_agent.sources.logs import Log
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +49,7 @@ def agent(mission_path: Path, node: str, source: str, position: str | None, stat
             "the user name %r is not this node's, which a provisioned broker requires",
             broker.username,
         )
-    feeder = _feeder(source, position, mission)
+    feeder = _feeder(open_source(source, position, mission))
     run_until_stopped(run_node(Runtime(mission, node, state, broker), feeder))
 
 
@@ -76,21 +75,10 @@ async def run_node(runtime: Runtime, feeder: Feeder) -> None:
     )
 
 
-def _feeder(source: str, position: str | None, mission: Mission) -> Feeder:
-    path = Path(source)
-    if not path.is_file() or source.startswith("/dev/"):
-        return partial(_feed_live, feed=make_feed(source, position, mission))
-    if position is not None and not position.startswith("fixed:"):
-        raise StrandlineError("a log file can be paired only with a fixed: position")
-    readings = open_log(
-        path,
-        value=mission.value,
-        labelled=mission.threshold is None,
-        position=None if position is None else parse_fixed(position, planar=mission.planar),
-        prefer_planar=mission.planar,
-    )
-    check_usable(readings, path, mission)
-    return partial(feed_file, source=readings)
+def _feeder(source: Feed | Log) -> Feeder:
+    if isinstance(source, Feed):
+        return partial(_feed_live, feed=source)
+    return partial(feed_file, source=source)
 
 
 async def _feed_live(runtime: Runtime, feed: Feed) -> None:

@@ -63,16 +63,19 @@ class Evidence:
             self._now = time
 
     def _count(self, sites: Sites) -> None:
-        xy, owner = _scatter(sites)
-        cells = np.rint(xy.clip(self._low, self._high)).astype(np.int64)
-        self._cover(cells.min(axis=0), cells.max(axis=0))
-        columns, rows = ((cells >> self._shift) - self._corner).T
+        places, pieces = _scatter(sites)
+        cells = np.rint(places.clip(self._low[:, None], self._high[:, None])).astype(np.int64)
+        self._cover(cells.min(axis=1), cells.max(axis=1))
+        columns, rows = (cells >> self._shift) - self._corner[:, None]
         fading = 0.5 ** ((self._now - sites["time"]) / self._half_life)
-        share = fading / np.bincount(owner)
         along, across, _ = axes(sites)
-        layer = 2 * (sites["withheld"] & (across > _THIN * along))[owner]
-        np.add.at(self._counts, (layer, columns, rows), (share * sites["positive"])[owner])
-        np.add.at(self._counts, (layer + 1, columns, rows), (share * sites["negative"])[owner])
+        first_layer = 2 * (sites["withheld"] & (across > _THIN * along))
+        # Flat indices, since `add.at` is many times faster with them.
+        _, width, height = self._counts.shape
+        square = (first_layer.repeat(pieces) * width + columns) * height + rows
+        for layer, label in enumerate(("positive", "negative")):
+            shares = (fading / pieces * sites[label]).repeat(pieces)
+            np.add.at(self._counts[layer:].reshape(-1), square, shares)
         self.weight += float(fading @ tallies(sites))
 
     def _cover(self, low: Ints, high: Ints) -> None:
@@ -95,14 +98,15 @@ class Evidence:
 
 
 def _scatter(sites: Sites) -> tuple[Floats, Ints]:
-    """Places that fill an even strip with each site's spread, and the site that each is from."""
+    """Places, shape (2, n), that fill a strip with each site's spread, and how many each has."""
     along, across, angle = axes(sites)
     pieces = np.minimum(np.ceil(along).clip(1, _MOST_PIECES).astype(np.int64), tallies(sites))
     owner = np.repeat(np.arange(len(sites)), pieces)
     rank = np.arange(len(owner)) - (np.cumsum(pieces) - pieces)[owner]
     from_middle = rank - (pieces[owner] - 1) / 2
+    sway = from_middle * _GOLDEN + 0.5
     # An even strip is √12 standard deviations long.
     u = math.sqrt(12) * along[owner] * from_middle / pieces[owner]
-    v = math.sqrt(12) * across[owner] * ((from_middle * _GOLDEN + 0.5) % 1 - 0.5)
+    v = math.sqrt(12) * across[owner] * (sway - np.floor(sway) - 0.5)
     cos, sin = np.cos(angle)[owner], np.sin(angle)[owner]
-    return sites["xy"][owner] + np.column_stack([u * cos - v * sin, u * sin + v * cos]), owner
+    return sites["xy"].T.repeat(pieces, axis=1) + (u * cos - v * sin, u * sin + v * cos), pieces
