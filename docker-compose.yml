@@ -113,7 +113,7 @@ services:
 
   weather:
     <<: *confined
-    image: python:3.12.11-slim-bookworm
+    image: python:3.11.13-slim-bookworm
     profiles: [bad-link]
     user: "65534"
     init: true

@@ -17,25 +17,26 @@ OLDEST = {"numpy": "1.24.2", "msgpack": "1.0.3"}  # Debian 12's, which a 32-bit 
 
 
 class Image:
-    def __init__(self, folder):
-        self._source, self._prefix = folder / "src", folder / "opt"
-        self._source.mkdir()
-        self.strandline = self._prefix / "bin" / "strandline"
-        path = [self._prefix / "bin", SCRIPTS, os.environ["PATH"]]
-        self._environment = os.environ | {"PATH": os.pathsep.join(map(str, path))}
+    """Takes a stage's COPY and RUN lines as they are, with its folders moved into one of ours."""
 
-    def build(self, stage, pip_options=""):
+    def __init__(self, folder):
+        self._source, self.prefix, tools = folder / "src", folder / "opt", folder / "tools"
+        self._source.mkdir()
+        self.strandline = self.prefix / "bin" / "strandline"
+        path = os.pathsep.join(map(str, [tools / "bin", SCRIPTS, os.environ["PATH"]]))
+        self._environment = os.environ | {"PATH": path, "PIP_TARGET": str(tools)}
+
+    def build(self, stage, **environment):
         steps = DOCKERFILE.split(f" AS {stage}\n")[1].split("\nFROM ")[0]
         for instruction, arguments in re.findall(r"^(COPY|RUN) (.*)", steps, re.MULTILINE):
             if instruction == "COPY":
                 self._copy(*arguments.split())
             else:
-                command = arguments.replace("/opt/strandline", str(self._prefix))
-                options = f"pip install --no-compile {pip_options}"
-                self.run("sh", "-c", command.replace("pip install", options))
+                command = arguments.replace("/opt/strandline", str(self.prefix))
+                self.run("sh", "-c", command, **environment)
 
-    def run(self, *command, succeeds=True):
-        options = {"cwd": self._source, "env": self._environment, "text": True}
+    def run(self, *command, succeeds=True, **environment):
+        options = {"cwd": self._source, "env": self._environment | environment, "text": True}
         result = subprocess.run(list(map(str, command)), capture_output=True, **options)
         assert (result.returncode == 0) == succeeds, result.stderr
         return result.stdout + result.stderr * (not succeeds)
@@ -52,15 +53,15 @@ class Image:
                 shutil.copy(ROOT / source, self._source / target)
 
 
-def test_a_node_needs_no_scipy_and_the_full_install_adds_the_rest(secured):
-    """One test, because each install takes many seconds and the second builds on the first."""
+def test_a_node_needs_no_scipy_and_the_full_install_adds_the_rest(secured, mosquitto):
+    """One test, because the second install builds on the first."""
     folder, image = secured.folder, Image(secured.folder)
     pins = folder / "oldest.txt"
     pins.write_text("".join(f"{name}=={version}\n" for name, version in OLDEST.items()))
     # numpy 1.24 does not run on later Pythons.
     is_debian_12s_python = sys.version_info[:2] == (3, 11)
-    image.build("node-build", f"--constraint {pins}" * is_debian_12s_python)
-    listed = json.loads(image.run("pip", "list", "--format=json"))
+    image.build("node-build", **({"UV_CONSTRAINT": str(pins)} if is_debian_12s_python else {}))
+    listed = json.loads(image.run("uv", "pip", "list", "--python", image.prefix, "--format=json"))
     installed = {package["name"]: package["version"] for package in listed}
     assert not installed.keys() & {"scipy", "scikit-learn", "matplotlib", "cryptography"}
     assert OLDEST.items() <= installed.items() or not is_debian_12s_python
@@ -74,15 +75,16 @@ def test_a_node_needs_no_scipy_and_the_full_install_adds_the_rest(secured):
     assert image.run(image.strandline, "classify", state, log).splitlines()[-1].split(",")[3] == "1"
     assert "Needs the full install" in image.run(image.strandline, "demo", succeeds=False)
 
-    invoke("simulate", "plan", folder / "voyage", "--logs", log, "--threshold=5", "--value=depth")
-    command = [image.strandline, "simulate", "node", folder / "voyage", "--pulse", folder / "pulse"]
-    with Process([*command, "--broker", f"mqtt://127.0.0.1:{secured.port}"], folder / "node.log"):
+    voyage, labelling = folder / "voyage", ["--value=depth", "--threshold=5", "--speed=3000"]
+    invoke("simulate", "plan", voyage, "--logs", log, *labelling, "--broker", mosquitto.url)
+    command = [image.strandline, "simulate", "node", voyage, "--pulse", folder / "pulse"]
+    with Process(command, folder / "node.log"):
         wait_until((folder / "pulse").exists, "a simulated node to work")
 
     image.build("full-build")
-    image.run("pip", "check")
-    image.run(image.strandline, "export", folder / "base", folder / "map.png")
-    assert (folder / "map.png").read_bytes().startswith(b"\x89PNG")
+    image.run("uv", "pip", "check", "--python", image.prefix)
+    image.run(image.strandline, "export", folder / "base", folder / "map.geojson")
+    assert json.loads((folder / "map.geojson").read_text())["features"]
 
 
 def test_the_nodes_requirements_are_the_projects():
