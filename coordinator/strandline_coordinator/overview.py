@@ -77,6 +77,7 @@ def node_views(store: Store, now: float, streams: Sequence[Stream] | None = None
         by_node.setdefault(name, [Stream(0, name, 0, last_heard=heard)])
     versions = {fit["pushed_tag"]: int(fit["pushed_version"]) for fit in list_fits(store)}
     mission, excluded = store.mission, store.excluded()
+    positions = _positions(mission, [incarnations[-1] for incarnations in by_node.values()])
     views = []
     for name, incarnations in sorted(by_node.items()):
         latest = incarnations[-1]
@@ -84,10 +85,6 @@ def node_views(store: Store, now: float, streams: Sequence[Stream] | None = None
         heard = max(latest.last_heard, mismatched.get(name, 0))
         troubles = [word for bit, word in _TROUBLES.items() if status.trouble & bit]
         troubles += ["excluded"] * (name in excluded) + ["mission_differs"] * (name in mismatched)
-        position = None
-        if status.position is not None:
-            x, y = mission.frame.to_world(status.position)[0].tolist()
-            position = x, y
         has_left = latest.has_left and name not in mismatched
         views.append(
             NodeView(
@@ -98,7 +95,7 @@ def node_views(store: Store, now: float, streams: Sequence[Stream] | None = None
                 _skipped(incarnations),
                 status.backlog,
                 status.budget_left,
-                position,
+                positions.get(latest.id),
                 versions.get(latest.held_tag) if latest.held_tag else None,
                 tuple(troubles),
                 has_left,
@@ -120,6 +117,13 @@ def count_states(nodes: Sequence[NodeView]) -> dict[str, int]:
 def liveness(mission: Mission, silence: float) -> State:
     intervals = silence / mission.heartbeat_interval
     return "live" if intervals <= LATE_AFTER else "late" if intervals <= SILENT_AFTER else "silent"
+
+
+def _positions(mission: Mission, streams: Iterable[Stream]) -> dict[int, tuple[float, float]]:
+    """By stream. Projecting them one at a time would be most of the work for a large fleet."""
+    cells = {s.id: s.status.position for s in streams if s.status and s.status.position}
+    world = mission.frame.to_world(list(cells.values())).tolist()
+    return {stream: (x, y) for stream, (x, y) in zip(cells, world, strict=True)}
 
 
 def _skipped(streams: Iterable[Stream]) -> dict[str, int]:

@@ -113,7 +113,10 @@ def true_line(mission: Mission, truth: Callable[[Floats], Ints]) -> BaseGeometry
 
 
 def area_outline(mission: Mission) -> BaseGeometry:
-    return shapely.box(*_area_box(mission)).boundary
+    west, south, east, north = _area_box(mission)
+    if not mission.planar and east - west >= 360:  # A belt or a cap has no sides.
+        return shapely.MultiLineString([[(west, lat), (east, lat)] for lat in (south, north)])
+    return shapely.box(west, south, east, north).boundary
 
 
 def paths_in_cells(mission: Mission, shape: BaseGeometry) -> list[Floats]:

@@ -11,6 +11,9 @@ from prometheus_client.registry import Collector
 from strandline.mission import Mission
 from strandline_coordinator.overview import NodeView, count_states
 
+#: In a larger fleet, only a node's troubles get series of their own.
+MOST_NODES_LISTED = 2000
+
 _TOTALS = {
     "readings": "Readings accounted for, whether sent or withheld.",
     "sites": "Sites stored.",
@@ -70,13 +73,13 @@ class FleetMetrics(Collector):
             yield _counter(name, meaning, {(): self.report[name]})
 
     def _of_each_node(self) -> Iterator[Metric]:
-        nodes = self.nodes
+        nodes = self.nodes if len(self.nodes) <= MOST_NODES_LISTED else []
         for name in _TOTALS_BY_NODE:
             counts = {node.name: node.counters[name] for node in nodes}
             yield _counter(f"node_{name}", _TOTALS[name], counts, "node")
         for name, (meaning, read) in _GAUGES_BY_NODE.items():
             yield _gauge(f"node_{name}", meaning, {node.name: read(node) for node in nodes}, "node")
-        troubles = {(node.name, trouble): 1 for node in nodes for trouble in node.troubles}
+        troubles = {(node.name, trouble): 1 for node in self.nodes for trouble in node.troubles}
         yield _gauge("node_trouble", "1 for each trouble of a node.", troubles, "node", "trouble")
 
 

@@ -1,6 +1,6 @@
 // Requests to the coordinator.
 
-const PATIENCE = 10_000;
+const PATIENCE = 20_000;
 
 /** Relative to the page, which may be behind a proxy, and without any password in its address. */
 export const address = (path) => new URL(path, location.origin + location.pathname);

@@ -3,7 +3,10 @@
 import { svgElement } from "./dom.js";
 import { moment, roundStep } from "./format.js";
 
-const LEFT = 46, RIGHT = 4, TOP = 6, BOTTOM = 20;
+const LEFT = 46,
+  RIGHT = 4,
+  TOP = 6,
+  BOTTOM = 20;
 
 // A scale gives the values to rule, and each value's share of the height.
 
@@ -26,10 +29,12 @@ export function drawChart(svg, lines, [start, end], makeScale, write) {
   const { width, height } = svg.getBoundingClientRect();
   const values = lines.flatMap(({ points }) => points.map(([, value]) => value));
   if (!values.length) {
-    return svg.replaceChildren(label("No node has reported its bytes yet", width / 2, height / 2, "middle"));
+    return svg.replaceChildren(
+      label("No node has reported its bytes yet", width / 2, height / 2, "middle"),
+    );
   }
   const scale = makeScale(Math.min(...values), Math.max(...values));
-  const span = Math.max(end - start, 1);
+  const span = Math.max(end - start, 10);
   const x = (time) => width - RIGHT - ((end - time) / span) * (width - LEFT - RIGHT);
   const y = (value) => height - BOTTOM - scale.share(value) * (height - TOP - BOTTOM);
 
@@ -42,14 +47,16 @@ export function drawChart(svg, lines, [start, end], makeScale, write) {
     label(moment(end - span / 2, span), x(end - span / 2), height - 3, "middle"),
     label(`${moment(end, span)} UTC`, width - RIGHT, height - 3, "end"),
   ];
-  const strokes = lines.filter(({ points }) => points.length).flatMap(({ name, points }) => {
-    const pixels = points.map(([time, value]) => [x(time), y(value)]);
-    const [cx, cy] = pixels.at(-1);
-    return [
-      svgElement("polyline", { class: name, points: pixels.join(" ") }),
-      svgElement("circle", { class: name, cx, cy, r: 3 }),
-    ];
-  });
+  const strokes = lines
+    .filter(({ points }) => points.length)
+    .flatMap(({ name, points }) => {
+      const pixels = points.map(([time, value]) => [x(time), y(value)]);
+      const [cx, cy] = pixels.at(-1);
+      return [
+        svgElement("polyline", { class: name, points: pixels.join(" ") }),
+        svgElement("circle", { class: name, cx, cy, r: 3 }),
+      ];
+    });
   svg.replaceChildren(...rules, ...times, ...strokes);
 }
 

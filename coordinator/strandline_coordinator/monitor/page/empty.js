@@ -12,7 +12,8 @@ export function showEmptyState(state) {
 /** A heading, a sentence, and perhaps a command. */
 function advise({ fits, nodes, report, mission, progress }) {
   if (fits.length && report.sites) return null;
-  if (progress !== null) return ["The fleet is setting out", "The map forms as its first summaries arrive."];
+  if (progress !== null)
+    return ["The fleet is setting out", "The map forms as its first summaries arrive."];
   if (!nodes.length) {
     return [
       "Waiting for the first node",
@@ -21,7 +22,10 @@ function advise({ fits, nodes, report, mission, progress }) {
     ];
   }
   if (!report.nodes) {
-    return ["The missions differ", "The nodes heard so far have another mission. Copy this coordinator's mission file to them."];
+    return [
+      "The missions differ",
+      "The nodes heard so far have another mission. Copy this coordinator's mission file to them.",
+    ];
   }
   return [
     "Waiting for the first readings",

@@ -2,7 +2,9 @@
 
 const LOCALE = "en-GB";
 
-export const count = (number) => (number === null ? "–" : number.toLocaleString(LOCALE));
+const grouped = new Intl.NumberFormat(LOCALE);
+
+export const count = (number) => (number === null ? "–" : grouped.format(number));
 
 export const counts = (byName) =>
   Object.entries(byName)
@@ -21,14 +23,19 @@ export function bytes(number) {
 }
 
 export function money(amount) {
-  const digits = Math.abs(amount) < 0.1
-    ? { maximumSignificantDigits: 2 }
-    : { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+  const digits =
+    Math.abs(amount) < 0.1
+      ? { maximumSignificantDigits: 2 }
+      : { minimumFractionDigits: 2, maximumFractionDigits: 2 };
   return amount.toLocaleString(LOCALE, digits);
 }
 
 export function age(seconds) {
-  for (const [unit, length] of [["d", 86400], ["h", 3600], ["min", 60]]) {
+  for (const [unit, length] of [
+    ["d", 86400],
+    ["h", 3600],
+    ["min", 60],
+  ]) {
     if (seconds >= 2 * length) return `${Math.floor(seconds / length)} ${unit} ago`;
   }
   return `${Math.max(Math.round(seconds), 0)} s ago`;

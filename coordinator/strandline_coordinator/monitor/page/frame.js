@@ -20,7 +20,8 @@ export class Frame {
   }
 
   toCells(world) {
-    if (this.planar) return world.map((value, axis) => (value - this.origin[axis]) / this.resolution);
+    if (this.planar)
+      return world.map((value, axis) => (value - this.origin[axis]) / this.resolution);
     const place = unitVector(...world);
     const [east, north, up] = this.axes.map((axis) => dot(axis, place));
     const arc = (Math.atan2(Math.hypot(east, north), up) * EARTH_RADIUS) / this.resolution;
@@ -32,8 +33,17 @@ export class Frame {
     if (this.planar) return cell.map((value, axis) => value * this.resolution + this.origin[axis]);
     const angle = (Math.hypot(...cell) * this.resolution) / EARTH_RADIUS;
     const bearing = Math.atan2(...cell);
-    const local = [Math.sin(angle) * Math.sin(bearing), Math.sin(angle) * Math.cos(bearing), Math.cos(angle)];
-    const [x, y, z] = [0, 1, 2].map((index) => dot(this.axes.map((axis) => axis[index]), local));
+    const local = [
+      Math.sin(angle) * Math.sin(bearing),
+      Math.sin(angle) * Math.cos(bearing),
+      Math.cos(angle),
+    ];
+    const [x, y, z] = [0, 1, 2].map((index) =>
+      dot(
+        this.axes.map((axis) => axis[index]),
+        local,
+      ),
+    );
     return [Math.atan2(y, x) / RADIAN, Math.atan2(z, Math.hypot(x, y)) / RADIAN];
   }
 

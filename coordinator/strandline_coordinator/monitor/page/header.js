@@ -5,7 +5,8 @@ import { moment, percent } from "./format.js";
 
 export function showHeader({ mission, connected, progress }) {
   const classes = `${mission.above} and ${mission.below}`;
-  const rule = mission.threshold === null ? [] : [`${mission.value ?? "value"} at ${mission.threshold}`];
+  const rule =
+    mission.threshold === null ? [] : [`${mission.value ?? "value"} at ${mission.threshold}`];
   setText(byId("mission"), [classes, ...rule, `${mission.policy} policy`].join(" · "));
   document.title = `${classes} · Strandline`;
   byId("geojson").hidden = mission.planar;

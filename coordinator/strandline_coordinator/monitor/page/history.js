@@ -35,7 +35,11 @@ export class History {
     const words = fit
       ? `Boundary ${fit.version} · ${count(fit.readings)} readings · ${moment(fit.time, Infinity)} UTC`
       : "No boundary yet";
-    Object.assign(this.#slider, { max: Math.max(fits.length - 1, 0), disabled: fits.length < 2, ariaValueText: words });
+    Object.assign(this.#slider, {
+      max: Math.max(fits.length - 1, 0),
+      disabled: fits.length < 2,
+      ariaValueText: words,
+    });
     this.#slider.value = fits.indexOf(fit);
     setText(byId("shown"), words);
     byId("latest").disabled = this.isLatest;

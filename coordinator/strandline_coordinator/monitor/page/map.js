@@ -21,7 +21,10 @@ export class MapPanel {
   #history = new History(() => this.#fetch());
   #probe = new Probe(() => this.#repaint());
   #shapes = new Wanted(fetchShapes, () => this.#takeArrival());
-  #sites = new Wanted(() => getJson("live/sites"), () => this.#takeArrival());
+  #sites = new Wanted(
+    () => getJson("live/sites"),
+    () => this.#takeArrival(),
+  );
   #viewport = new Viewport(this.#canvas, {
     onChange: () => this.#repaint(),
     onPoint: (cell) => setText(byId("coordinates"), (cell && this.#frame?.describe(cell)) ?? ""),
@@ -96,7 +99,9 @@ export class MapPanel {
       frame,
       layers: isOn("truth") ? layers : { ...layers, truth: null },
       sites: isCurrent("sites") ? this.#sites.value : null,
-      nodes: isCurrent("nodes") ? located.map((node) => ({ ...node, cell: frame.toCells(node.position) })) : null,
+      nodes: isCurrent("nodes")
+        ? located.map((node) => ({ ...node, cell: frame.toCells(node.position) }))
+        : null,
       picked: this.#probe.cell,
     });
     this.#canvas.dataset.version = version;

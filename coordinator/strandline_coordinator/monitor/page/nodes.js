@@ -16,8 +16,15 @@ const TROUBLES = {
 };
 
 const notes = (node) =>
-  [...node.troubles.map((name) => TROUBLES[name] ?? name), ...(node.has_left ? ["signed off"] : [])].join("; ");
-const figure = (title, key, write) => ({ title, key: (node) => node[key] ?? -1, text: (node) => write(node[key]) });
+  [
+    ...node.troubles.map((name) => TROUBLES[name] ?? name),
+    ...(node.has_left ? ["signed off"] : []),
+  ].join("; ");
+const figure = (title, key, write) => ({
+  title,
+  key: (node) => node[key] ?? -1,
+  text: (node) => write(node[key]),
+});
 
 // A column sorts by `key`: words upwards at first, figures downwards.
 const COLUMNS = [
@@ -29,7 +36,11 @@ const COLUMNS = [
     text: (node) => node.state,
     style: (node) => `${node.state}${node.has_left ? " left" : ""}`,
   },
-  { title: "Last heard", key: (node) => -node.last_heard, text: (node, now) => age(now - node.last_heard) },
+  {
+    title: "Last heard",
+    key: (node) => -node.last_heard,
+    text: (node, now) => age(now - node.last_heard),
+  },
   figure("Readings", "readings", count),
   figure("Sites", "sites", count),
   figure("Uplink", "uplink_bytes", bytes),
@@ -64,7 +75,9 @@ export class NodeTable {
   constructor() {
     for (const column of COLUMNS) {
       const button = element("button", { onclick: () => this.#sortBy(column) }, column.title);
-      this.#table.tHead.rows[0].append(element("th", { scope: "col", className: column.words ? "words" : "" }, button));
+      this.#table.tHead.rows[0].append(
+        element("th", { scope: "col", className: column.words ? "words" : "" }, button),
+      );
     }
     byId("filter").oninput = () => this.#turnTo(0);
     byId("previous").onclick = () => this.#turnTo(this.#page - 1);
@@ -72,7 +85,8 @@ export class NodeTable {
   }
 
   show(state) {
-    this.#state = state;
+    // Sorting is stable, so ties in any column stay in this order.
+    this.#state = { ...state, nodes: [...state.nodes].sort((a, b) => byName(a.name, b.name)) };
     this.#turnTo(this.#page);
   }
 
@@ -87,7 +101,7 @@ export class NodeTable {
     const { key } = this.#column;
     const nodes = this.#state.nodes
       .filter((node) => `${node.name} ${node.state} ${notes(node)}`.toLowerCase().includes(wanted))
-      .sort((a, b) => this.#direction * compare(key(a), key(b)) || byName(a.name, b.name));
+      .sort((a, b) => this.#direction * compare(key(a), key(b)));
     this.#page = Math.max(Math.min(page, Math.ceil(nodes.length / PAGE) - 1), 0);
     const first = this.#page * PAGE;
     const shown = nodes.slice(first, first + PAGE);
@@ -99,7 +113,12 @@ export class NodeTable {
     });
     const range = `${count(first + 1)} to ${count(first + shown.length)} of ${count(nodes.length)}`;
     const none = wanted ? "No node matches." : "No node has been heard yet.";
-    setText(byId("rows"), shown.length ? `${range}. Bytes, backlog and budget are as each node last reported them.` : none);
+    setText(
+      byId("rows"),
+      shown.length
+        ? `${range}. Bytes, backlog and budget are as each node last reported them.`
+        : none,
+    );
     byId("pager").hidden = nodes.length <= PAGE;
     byId("previous").disabled = first === 0;
     byId("next").disabled = first + PAGE >= nodes.length;
@@ -109,7 +128,9 @@ export class NodeTable {
     const body = this.#table.tBodies[0];
     while (body.rows.length > nodes.length) body.deleteRow(-1);
     while (body.rows.length < nodes.length) {
-      body.insertRow().append(element("th", { scope: "row" }), ...COLUMNS.slice(1).map(() => element("td")));
+      body
+        .insertRow()
+        .append(element("th", { scope: "row" }), ...COLUMNS.slice(1).map(() => element("td")));
     }
     nodes.forEach((node, row) => {
       COLUMNS.forEach(({ text, style, words }, index) => {

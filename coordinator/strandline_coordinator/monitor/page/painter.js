@@ -1,6 +1,7 @@
 // Draws the map on its canvas.
 
 import { crossing, graticule } from "./graticule.js";
+import { stamp } from "./marks.js";
 
 const ROOM_FOR_A_NAME = 12_000; // square pixels of map
 
@@ -38,22 +39,20 @@ export class Painter {
     this.#stroke(layers.boundary, colour("text"), 1.8 * weight);
     this.#labels(lines);
     if (nodes) this.#nodes(nodes);
-    if (picked) {
-      const ring = circle(new Path2D(), this.viewport.toPixel(picked), 5);
-      this.#draw(ring, { fill: "white", stroke: colour("text"), width: 2.5 });
-    }
+    if (picked)
+      stamp(this.pen, [this.viewport.toPixel(picked)], "circle", 5, "white", colour("text"));
   }
 
+  /** The hatching of unsurveyed ground is the background, which shows through. */
   #clear() {
     const { pen } = this;
-    const [width, height] = this.viewport.size;
-    pen.canvas.width = Math.round(width * devicePixelRatio);
-    pen.canvas.height = Math.round(height * devicePixelRatio);
+    const [width, height] = this.viewport.size.map((side) => Math.round(side * devicePixelRatio));
+    if (pen.canvas.width !== width || pen.canvas.height !== height)
+      Object.assign(pen.canvas, { width, height });
+    pen.resetTransform();
+    pen.clearRect(0, 0, width, height);
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.lineJoin = "round";
-    const hatch = [];
-    for (let x = 0; x < width + height; x += 9) hatch.push([x, 0, x - height, height]);
-    this.#draw(toPath(hatch), { stroke: colour("hatch"), width: 0.8 });
   }
 
   #draw(path, { fill, stroke, width, dashes = [] }) {
@@ -72,7 +71,8 @@ export class Painter {
   #onScreen(path) {
     const { scale } = this.viewport;
     const moved = new Path2D();
-    if (path) moved.addPath(path, new DOMMatrix([scale, 0, 0, -scale, ...this.viewport.toPixel([0, 0])]));
+    if (path)
+      moved.addPath(path, new DOMMatrix([scale, 0, 0, -scale, ...this.viewport.toPixel([0, 0])]));
     return moved;
   }
 
@@ -92,23 +92,34 @@ export class Painter {
     );
     const room = Math.min(...this.viewport.size) / Math.sqrt(above.length + below.length + 1);
     const radius = Math.min(Math.max(room / 9, 1.2), 3.5);
-    for (const [pixels, mark, ink] of [[above, triangle, "above-ink"], [below, circle, "below-ink"]]) {
-      const path = pixels.reduce((marks, pixel) => mark(marks, pixel, radius), new Path2D());
-      this.#draw(path, { fill: colour(ink) });
-    }
+    stamp(this.pen, above, "triangle", radius, colour("above-ink"));
+    stamp(this.pen, below, "circle", radius, colour("below-ink"));
   }
 
   #nodes(nodes) {
     const [width, height] = this.viewport.size;
     const placed = nodes
-      .map((node) => ({ ...node, pixel: this.viewport.toPixel(node.cell) }))
+      .map(({ name, state, cell }) => ({
+        name,
+        isSilent: state === "silent",
+        pixel: this.viewport.toPixel(cell),
+      }))
       .filter(({ pixel }) => this.#isVisible(pixel));
     const areFew = placed.length * ROOM_FOR_A_NAME <= width * height;
-    for (const { pixel, name, state } of placed) {
-      const [fill, stroke] = state === "silent" ? ["white", colour("text")] : [colour("text"), "white"];
-      this.#draw(diamond(new Path2D(), pixel, areFew ? 5.5 : 3), { fill, stroke, width: areFew ? 3 : 1.5 });
-      if (areFew) this.#write(name, pixel[0] + 10, pixel[1], "left", colour("text"), 600);
+    const ink = colour("text");
+    for (const [silent, fill, edge] of [
+      [false, ink, "white"],
+      [true, "white", ink],
+    ]) {
+      const pixels = placed.filter(({ isSilent }) => isSilent === silent).map(({ pixel }) => pixel);
+      stamp(this.pen, pixels, "diamond", areFew ? 5.5 : 3, fill, edge);
     }
+    if (areFew)
+      for (const {
+        name,
+        pixel: [x, y],
+      } of placed)
+        this.#write(name, x + 10, y, "left", ink, 600);
   }
 
   #labels(lines) {
@@ -116,31 +127,25 @@ export class Painter {
     for (const { axis, label, points } of lines) {
       const pixel = axis ? crossing(points, 0, 6) : crossing(points, 1, height - 10);
       if (pixel === null) continue;
-      const fits = axis ? pixel[1] > 8 && pixel[1] < height - 25 : pixel[0] > 25 && pixel[0] < width - 25;
+      const fits = axis
+        ? pixel[1] > 8 && pixel[1] < height - 25
+        : pixel[0] > 25 && pixel[0] < width - 25;
       if (fits) this.#write(label, ...pixel, axis ? "left" : "center", colour("muted"), 400);
     }
   }
 
   #write(text, x, y, textAlign, fillStyle, weight) {
     const font = `${weight} 11px ${style.fontFamily}`;
-    Object.assign(this.pen, { font, textAlign, fillStyle, textBaseline: "middle", strokeStyle: "#ffffffd9", lineWidth: 3 });
+    Object.assign(this.pen, {
+      font,
+      textAlign,
+      fillStyle,
+      textBaseline: "middle",
+      strokeStyle: "#ffffffd9",
+      lineWidth: 3,
+    });
     this.pen.setLineDash([]);
     this.pen.strokeText(text, x, y);
     this.pen.fillText(text, x, y);
   }
 }
-
-function circle(path, [x, y], radius) {
-  path.moveTo(x + radius, y);
-  path.arc(x, y, radius, 0, 2 * Math.PI);
-  return path;
-}
-
-function polygon(path, [x, y], size, corners) {
-  corners.forEach(([right, down], index) => path[index ? "lineTo" : "moveTo"](x + right * size, y + down * size));
-  path.closePath();
-  return path;
-}
-
-const triangle = (...mark) => polygon(...mark, [[0, -1.4], [1.25, 0.85], [-1.25, 0.85]]);
-const diamond = (...mark) => polygon(...mark, [[0, -1], [1, 0], [0, 1], [-1, 0]]);

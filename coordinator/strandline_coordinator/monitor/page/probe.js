@@ -12,7 +12,10 @@ export class Probe {
   #answer;
 
   constructor(onChange) {
-    const ask = async (run, version, x, y) => ({ ...(await getJson("live/place", { version, x, y })), cell: [x, y] });
+    const ask = async (run, version, x, y) => ({
+      ...(await getJson("live/place", { version, x, y })),
+      cell: [x, y],
+    });
     this.#answer = new Wanted(ask, () => {
       this.#write();
       onChange();
@@ -44,9 +47,13 @@ export class Probe {
 
   #write() {
     const answer = this.#answer.value;
-    if (!this.cell || String(answer?.cell) !== String(this.cell)) return this.#box.replaceChildren();
+    if (!this.cell || String(answer?.cell) !== String(this.cell))
+      return this.#box.replaceChildren();
     const { mission, frame } = this.#about;
-    const [name, chance] = answer.label > 0 ? [mission.above, answer.probability] : [mission.below, 1 - answer.probability];
+    const [name, chance] =
+      answer.label > 0
+        ? [mission.above, answer.probability]
+        : [mission.below, 1 - answer.probability];
     const likely = chance > 0.99 ? "over 99% likely" : `${Math.round(100 * chance)}% likely`;
     this.#box.replaceChildren(
       element("b", {}, answer.surveyed ? name : "Not surveyed"),

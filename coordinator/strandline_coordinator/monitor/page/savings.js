@@ -17,10 +17,15 @@ export function showSavings({ report, samples, fits, mission, now }) {
 
   const timeline = [...samples, { ...report, time: now }];
   const span = [timeline[0].time, now];
-  showError(fits.filter((fit) => fit.error !== null), span);
+  showError(
+    fits.filter((fit) => fit.error !== null),
+    span,
+  );
   const lines = Object.entries(SERIES).map(([name, key]) => ({
     name,
-    points: timeline.filter((sample) => sample[key] > 0).map((sample) => [sample.time, sample[key]]),
+    points: timeline
+      .filter((sample) => sample[key] > 0)
+      .map((sample) => [sample.time, sample[key]]),
   }));
   drawChart(byId("bytes-chart"), lines, span, logScale, bytes);
 }
@@ -31,7 +36,8 @@ function showVerdicts(report, price) {
     ["Uplink", (baseline) => against(report.uplink_bytes, baseline)],
     ["Both ways", (baseline) => against(bothWays, baseline)],
   ];
-  if (price !== null) rows.push(["Cost, both ways", (baseline) => worth(baseline - bothWays, price)]);
+  if (price !== null)
+    rows.push(["Cost, both ways", (baseline) => worth(baseline - bothWays, price)]);
   byId("verdicts").tBodies[0].replaceChildren(
     ...rows.map(([name, judge]) => {
       const cells = [SERIES.stream, SERIES.batch].map((key) => {
@@ -41,13 +47,16 @@ function showVerdicts(report, price) {
       return element("tr", {}, element("th", { scope: "row" }, name), ...cells);
     }),
   );
-  const pricing = price === null ? "Set price_per_mb in the mission to see the cost." : `At ${price} per MB.`;
+  const pricing =
+    price === null ? "Set price_per_mb in the mission to see the cost." : `At ${price} per MB.`;
   setText(byId("price"), `Baselines are uplink only. ${pricing}`);
 }
 
 function worth(bytesSaved, price) {
   const amount = money((Math.abs(bytesSaved) / 1e6) * price);
-  return bytesSaved < 0 ? [`${amount} lost`, "loss"] : [`${amount} saved`, bytesSaved ? "gain" : ""];
+  return bytesSaved < 0
+    ? [`${amount} lost`, "loss"]
+    : [`${amount} saved`, bytesSaved ? "gain" : ""];
 }
 
 function showError(fits, span) {
@@ -55,5 +64,11 @@ function showError(fits, span) {
   if (!fits.length) return;
   setText(byId("error-now"), percent(fits.at(-1).error));
   const line = { name: "error", points: fits.map((fit) => [fit.time, fit.error]) };
-  drawChart(byId("error-chart"), [line], span, linearScale, (share) => `${+(100 * share).toFixed(2)}%`);
+  drawChart(
+    byId("error-chart"),
+    [line],
+    span,
+    linearScale,
+    (share) => `${+(100 * share).toFixed(2)}%`,
+  );
 }

@@ -35,10 +35,14 @@ export class Viewport {
     });
     canvas.addEventListener("pointercancel", (event) => this.#pointers.delete(event.pointerId));
     canvas.addEventListener("pointerleave", () => onPoint(null));
-    canvas.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      this.zoom(2 ** (-event.deltaY / (event.deltaMode ? 10 : 300)), pixelOf(event));
-    }, { passive: false });
+    canvas.addEventListener(
+      "wheel",
+      (event) => {
+        event.preventDefault();
+        this.zoom(2 ** (-event.deltaY / (event.deltaMode ? 10 : 300)), pixelOf(event));
+      },
+      { passive: false },
+    );
     canvas.addEventListener("keydown", (event) => this.#press(event));
   }
 
@@ -81,7 +85,9 @@ export class Viewport {
 
   #pan(right, down) {
     const moved = [this.centre[0] - right / this.scale, this.centre[1] + down / this.scale];
-    this.centre = moved.map((value, axis) => Math.max(Math.min(value, this.#limits[axis + 2]), this.#limits[axis]));
+    this.centre = moved.map((value, axis) =>
+      Math.max(Math.min(value, this.#limits[axis + 2]), this.#limits[axis]),
+    );
     this.#isAtHome = false;
     this.onChange();
   }
