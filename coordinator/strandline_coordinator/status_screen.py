@@ -1,5 +1,7 @@
 """The totals and the nodes as lines of text, for a terminal."""
 
+from collections import Counter
+
 from rich.text import Text
 
 from strandline.database import transaction
@@ -23,6 +25,8 @@ def status_screen(store: Store, now: float, height: int | None = None) -> Text:
     if fits:
         age = describe_age(now - fits[-1]["time"])
         summary["boundary"] = f"version {fits[-1]['version']}, fitted {age} ago"
+    if troubles := Counter(name.replace("_", " ") for node in nodes for name in node.troubles):
+        summary["troubles"] = describe_counts(troubles)
     if dropped := describe_counts(totals["dropped_messages"]):
         summary["dropped messages"] = dropped
 

@@ -95,6 +95,7 @@ def test_a_store_with_no_evidence_says_so(tmp_path):
 def test_status_gives_the_totals_and_the_neediest_nodes_first(base):
     totals, table = run("status", base.folder).output.split("\n\n")
     assert "5: 2 live, 1 late, 2 silent" in totals
+    assert "troubles         1 disk full" in totals
     assert "10,000 bytes: uplink 2.0× more, a loss" in totals
     assert "0.25 both ways, against 0.53 streamed or 0.10 batched" in totals
     lines = table.splitlines()[1:]
@@ -107,8 +108,8 @@ def test_status_gives_the_totals_and_the_neediest_nodes_first(base):
 
 
 def test_a_watched_screen_counts_the_nodes_that_do_not_fit(base):
-    lines = status_screen(base.store, base.now, height=15).plain.splitlines()
-    assert (len(lines), lines[-1]) == (15, "and 3 more")
+    lines = status_screen(base.store, base.now, height=16).plain.splitlines()
+    assert (len(lines), lines[-1]) == (16, "and 3 more")
 
 
 def test_watching_follows_the_store_until_ctrl_c(tmp_path):

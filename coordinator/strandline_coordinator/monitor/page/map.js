@@ -120,6 +120,6 @@ function showScale({ planar, resolution }, pixelsPerCell) {
   const perPixel = resolution / pixelsPerCell;
   const length = Number(roundStep(LONGEST_SCALE_BAR * perPixel).toPrecision(1));
   const metric = length >= 1000 ? `${count(length / 1000)} km` : `${length} m`;
-  setText(byId("scale"), planar ? `${length >= 1 ? count(length) : length} units` : metric);
+  setText(byId("scale"), planar ? `${length >= 1 ? count(length) : length}` : metric);
   byId("scale").style.width = `${length / perPixel}px`;
 }
