@@ -22,8 +22,8 @@ from strandline_coordinator.store import Store, Stream
 
 log = logging.getLogger(__name__)
 
-#: Evidence is material when it has grown by this share since the last fit.
-MATERIAL_GROWTH = 0.25
+#: Evidence is material when it has grown by this share since the last fit, and by so many sites.
+MATERIAL_GROWTH, MATERIAL_SITES = 0.25, 50
 # A node's messages may cross a push, and still name its old boundary.
 _PUSH_IN_FLIGHT = 8.0
 _SAMPLE_INTERVAL = 5.0
@@ -112,8 +112,10 @@ class Coordinator:
     def request_fit(self, now: float, patience: float = math.inf) -> FitRequest | None:
         """A fit, if one is due. Evidence that is not material waits for `patience` seconds."""
         excluded, waited = self.store.excluded(), abs(now - self._requested_at)
+        fitted = self._sites - self._new_sites
         is_due = self._new_sites and (
-            self._new_sites >= MATERIAL_GROWTH * (self._sites - self._new_sites)
+            not fitted
+            or self._new_sites >= max(MATERIAL_GROWTH * fitted, MATERIAL_SITES)
             or waited >= min(patience, (self.mission.half_life or math.inf) / 2)
             or self._settling
         )

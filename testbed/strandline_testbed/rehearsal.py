@@ -83,6 +83,7 @@ class Rehearsal:
         self.time = self._start = min(float(track.time[0]) for track in tracks.values())
         self._after_flush = after_flush
         self._vessels: list[_Vessel] = []
+        self._answers = 0
         worker = ThreadPoolExecutor(1)
         for name, track in tracks.items():
             clock = LogClock(float(track.time[0]))
@@ -177,10 +178,13 @@ class Rehearsal:
         """Log time stands still, unless the node is waiting for its budget or a lost message."""
         runtime, stalls = vessel.runtime, 0
         while True:
+            answers = self._answers
             try:
                 async with asyncio.timeout(_STALL):
                     await runtime.until(lambda p: condition(p) or _is_idle(p))
             except TimeoutError:
+                if answers != self._answers:
+                    continue  # Others are being answered, so the machine is only slow.
                 stalls += 1
                 if stalls == _MAX_STALLS:
                     raise runtime.link.last_error or StrandlineError(
@@ -189,6 +193,7 @@ class Rehearsal:
                     ) from None
                 vessel.clock.time += ACK_TIMEOUT * stalls + 1
                 continue
+            self._answers += 1
             if condition(runtime.progress):
                 return
             vessel.clock.time += max(self.mission.flush_interval, 60)

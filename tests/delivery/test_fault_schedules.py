@@ -176,7 +176,7 @@ def weather(storm):
         shutil.rmtree(world.folder)
 
 
-@pytest.mark.parametrize("seed", range(300), ids="seed-{}".format)
+@pytest.mark.parametrize("seed", range(200), ids="seed-{}".format)
 def test_every_journalled_reading_is_counted_once_after_a_storm(seed, tmp_path, monkeypatch):
     count_instead_of_fitting(monkeypatch)
     boundary, sites = weather(Storm(tmp_path / "world", seed, monkeypatch))

@@ -85,17 +85,20 @@ def test_the_disk_cap_takes_summarised_readings_first(make_world, caplog):
     assert "the disk cap removed them" in caplog.text
 
 
-def test_the_disk_cap_takes_acknowledged_summaries_next_and_their_loss_is_reported(make_world):
+def test_the_disk_cap_takes_acknowledged_summaries_next_and_their_loss_is_reported(
+    make_world, monkeypatch
+):
+    monkeypatch.setattr("strandline_agent.disk._WORKING_ROOM", 760_000)
     world = make_world(policy="all", disk_mb=1, flush_interval=1)
     node = world.start()
-    for seed in range(120):
-        node.add(walk(1000, seed), world.now)
+    for seed in range(100):
+        node.add(walk(300, seed), world.now)
         world.run(5)
-    assert world.report["readings"] == world.report["sites"] == 120_000
+    assert world.report["readings"] == world.report["sites"] == 30_000
     world.restart_coordinator(lose_state=True)
     world.run(1000, step=100)
     assert world.report["lost_summaries"] > 0
-    assert 0 < world.report["readings"] < 120_000
+    assert 0 < world.report["readings"] < 30_000
 
 
 def test_offline_the_disk_cap_merges_sites_and_drops_no_reading(make_world):

@@ -1,17 +1,12 @@
-import tempfile
-from pathlib import Path
-
 import pytest
 
-from support.secured import SecuredFleet
+from support.secured import SecuredFleet, reachable_folder
 
 
 @pytest.fixture
 def open_folder():
-    """Unlike tmp_path, a folder that Mosquitto can enter after it has given up root."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)
-        yield Path(folder).resolve()
+    with reachable_folder() as folder:
+        yield folder
 
 
 @pytest.fixture

@@ -62,7 +62,7 @@ def test_the_services_make_a_map_and_export_every_metric_on_the_dashboard(open_f
         mission = load_mission(open_folder / "voyage")
         assert (mission.above, mission.policy) == ("plume", "every:10")
         compose.up("node").kill()
-        nodes = [compose.up("node") for _ in range(2)]
+        nodes = [compose.up("node"), compose.up("remote-node")]
         wait_until(lambda: all("track has ended" in node.output for node in nodes), "both tracks")
         assert [re.search(r"this node is (\w+)", node.output)[1] for node in nodes] == ["n0", "n1"]
         assert "all 2 tracks are taken" in invoke("simulate", "node", open_folder / "voyage").output

@@ -5,10 +5,8 @@ import pty
 import re
 import shutil
 import socket
-import tempfile
 import threading
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import pytest
 import serial
@@ -17,7 +15,7 @@ from strandline_agent.clock import Clock
 from strandline_coordinator.overview import report
 from strandline_coordinator.store import Store
 from support.programs import free_port
-from support.secured import SecuredFleet, edit, init, invoke
+from support.secured import SecuredFleet, edit, init, invoke, reachable_folder
 from support.sensors import dpt, rmc
 
 
@@ -49,12 +47,10 @@ def instrument(text):
 
 @pytest.fixture(scope="module")
 def fleet():
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)
-        with SecuredFleet(Path(folder)) as fleet:
-            fleet.start_broker()
-            fleet.start_coordinator()
-            yield fleet
+    with reachable_folder() as folder, SecuredFleet(folder) as fleet:
+        fleet.start_broker()
+        fleet.start_coordinator()
+        yield fleet
 
 
 @pytest.fixture
@@ -124,7 +120,7 @@ def test_a_log_file_is_checked_up_to_its_first_usable_reading(bundle):
         ("credentials.toml", 'password = "', 'password = "x', "broker", "username and password"),
         ("credentials.toml", "ca_file", "# ca_file", "broker", "this broker's CA"),
         ("credentials.toml", "ca.crt", "agent.env", "broker", "in PEM form"),
-        ("credentials.toml", "username", "user", "broker", "did you mean 'username'"),
+        ("credentials.toml", "username", "user", "credentials", "did you mean 'username'"),
     ],
 )
 def test_a_wrong_setting_fails_its_check(bundle, file, old, new, check, expected):

@@ -12,10 +12,11 @@ from strandline_agent import Agent, delivery
 from strandline_agent.runtime import Runtime
 from strandline_coordinator.overview import report
 from strandline_coordinator.service import Service
+from support.programs import wait_until
 from support.proxy import Proxy
 from support.world import square_mission, walk
 
-MISSION = square_mission(policy="all")
+MISSION = square_mission(policy="all", topic="long" * 16)
 
 
 async def test_a_half_open_connection_is_given_up_and_nothing_is_lost(
@@ -38,7 +39,7 @@ async def test_a_half_open_connection_is_given_up_and_nothing_is_lost(
 async def test_a_whole_fleet_drains_at_once_through_the_default_queue_limit(
     tmp_path, mosquitto, monkeypatch
 ):
-    monkeypatch.setattr(delivery, "ACK_TIMEOUT", 1.0)
+    monkeypatch.setattr(delivery, "ACK_TIMEOUT", 100.0)
     # Many small summaries in flight, to overflow Mosquitto's queue of 1,000 with few nodes.
     monkeypatch.setattr(delivery, "WINDOW", 300)
     monkeypatch.setattr("strandline_agent.outbox.MAX_SITES", 2)
@@ -52,9 +53,16 @@ async def test_a_whole_fleet_drains_at_once_through_the_default_queue_limit(
                 node = Runtime(MISSION, f"n{index}", tmp_path / str(index), broker, durable=False)
                 nodes.append(await stack.enter_async_context(node))
             await asyncio.gather(*(node.until(lambda p: p.in_touch) for node in nodes))
+            proxy.is_stalled = True
             for seed, node in enumerate(nodes):
                 await node.add(walk(600, seed))
-            await asyncio.gather(*(node.deliver() for node in nodes))
+            draining = asyncio.gather(*(node.deliver() for node in nodes))
+            await asyncio.to_thread(
+                wait_until, lambda: "being dropped" in mosquitto.process.output, "an overflow"
+            )
+            proxy.is_stalled = False
+            monkeypatch.setattr(delivery, "ACK_TIMEOUT", 2.0)
+            await draining
             assert report(service.coordinator.store)["readings"] == 30 * 600
 
 

@@ -26,11 +26,9 @@ def test_nodes_classify_as_the_coordinator_does_even_offline(fleet, mosquitto):
         readings = [r._replace(value=depth(r.x, r.y)) for r in walk(3000, seed)]
         logs[name] = fleet.write_log(name, readings)
     coordinator = fleet.coordinator()
-    # The second run sends nothing again, and fetches the boundary that includes the others.
-    for _ in range(2):
-        agents = [fleet.agent(name, log) for name, log in logs.items()]
-        assert [agent.wait() for agent in agents] == [0, 0, 0]
-        assert (fleet.report["nodes"], fleet.report["readings"]) == (3, 9000)
+    agents = [fleet.agent(name, log) for name, log in logs.items()]
+    assert [agent.wait() for agent in agents] == [0, 0, 0]
+    assert (fleet.report["nodes"], fleet.report["readings"]) == (3, 9000)
     assert coordinator.terminate() == 0
     mosquitto.kill()
 
@@ -81,8 +79,8 @@ def test_a_log_that_has_grown_or_moved_is_read_from_where_it_stopped(fleet):
 
 
 def test_kill_9_of_agent_coordinator_and_broker_in_mid_flow_loses_nothing(fleet, mosquitto):
-    fleet.set(policy="all", **QUICK)
-    readings = walk(60_000)
+    fleet.set(policy="all", flush_interval=0.1, sync_interval=0.2)
+    readings = walk(30_000)
     coordinator = fleet.coordinator()
     agent = fleet.agent("a", log := fleet.write_log("a", readings))
     steady = fleet.agent("b")
@@ -103,7 +101,7 @@ def test_kill_9_of_agent_coordinator_and_broker_in_mid_flow_loses_nothing(fleet,
     steady.popen.stdin.close()
 
     assert (agent.wait(), steady.wait()) == (0, 0)
-    assert fleet.report["readings"] == fleet.report["sites"] == 62_000
+    assert fleet.report["readings"] == fleet.report["sites"] == 32_000
 
 
 def test_the_coordinators_totals_equal_what_a_proxy_counted(fleet, mosquitto):

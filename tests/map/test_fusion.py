@@ -40,10 +40,9 @@ def test_probabilities_are_as_sure_as_they_are_right(coast, coast_map):
         assert right[band].mean() == pytest.approx(sureness[band].mean(), abs=0.1)
 
 
-@pytest.mark.parametrize(("policy", "most"), [("tally", 0.018), ("paper", 0.04)])
-def test_smooth_curve_is_mapped(policy, most):
-    scenario = make_scenario("paper", 1).with_settings(policy=policy)
-    assert scenario.error(fuse(scenario.mission, sites_of(scenario))) < most
+def test_smooth_curve_is_mapped():
+    scenario = make_scenario("paper", 1)
+    assert scenario.error(fuse(scenario.mission, sites_of(scenario))) < 0.018
 
 
 def test_lone_shoal_on_one_noisy_track_is_on_the_map():

@@ -8,6 +8,7 @@ from strandline_testbed.bench.accuracy import maps
 from strandline_testbed.bench.map_targets import targets
 from strandline_testbed.bench.selection_cost import patches, plain_recipe
 from strandline_testbed.scenarios import EPOCH, field_scenario, make_scenario
+from support.maps import fuse, sites_of
 
 
 def field_from(tmp_path, text, threshold=5, **options):
@@ -99,3 +100,14 @@ def test_maps_benchmark_prints_its_tables_and_draws_its_plot(tmp_path):
 def test_missed_target_is_reported_as_missed():
     (target,) = targets({("long-paper", "tally"): {"error": 0.71}})
     assert target.row()[-1] == "**missed**"
+
+
+def test_papers_own_method_sends_and_errs_as_the_paper_says():
+    shares, errors = [], []
+    for seed in range(10):
+        scenario = make_scenario("paper", seed).with_settings(policy="paper")
+        sites = sites_of(scenario)
+        shares.append(len(sites) / 5000)
+        errors.append(scenario.error(fuse(scenario.mission, sites)))
+    assert 0.09 <= min(shares) <= max(shares) <= 0.13
+    assert np.mean(errors) <= 0.04

@@ -41,7 +41,9 @@ class LocalCompose(ExitStack):
         broker, self.monitor = free_port(), f"127.0.0.1:{free_port()}"
         self.addresses = {
             "listener 1883": f"listener {broker} 127.0.0.1",
-            **{f"{host}:1883": f"127.0.0.1:{broker}" for host in ("broker", "127.0.0.1")},
+            **dict.fromkeys(
+                ["broker:1883", "127.0.0.1:1883", "toxiproxy:1884"], f"127.0.0.1:{broker}"
+            ),
             **{f"{host}:8080": self.monitor for host in ("coordinator", "0.0.0.0", "127.0.0.1")},
         }
         self._started = 0

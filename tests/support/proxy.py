@@ -1,6 +1,7 @@
-"""A TCP proxy on loopback that counts what passes, and can fall silent without closing."""
+"""A TCP proxy on loopback that counts what passes, and can stall or fall silent."""
 
 import asyncio
+import socket
 import threading
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ class Proxy:
     def __init__(self, target_port):
         self.target_port = target_port
         self.connections = []
+        self.is_stalled = False  # nothing is read, so the sender's queue grows
 
     def go_silent(self):
         """Leave every connection half open. New ones work."""
@@ -51,21 +53,27 @@ class Proxy:
     async def _join(self, client_reader, client_writer):
         connection = Connection()
         self.connections.append(connection)
-        reader, writer = await asyncio.open_connection("127.0.0.1", self.target_port)
+        # Loopback's own buffers would swallow megabytes before a stall was felt.
+        narrow = socket.socket()
+        narrow.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 256)
+        narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8192)
+        narrow.connect(("127.0.0.1", self.target_port))
+        reader, writer = await asyncio.open_connection(sock=narrow, limit=4096)
         await asyncio.gather(
-            _pipe(client_reader, writer, connection, "up"),
-            _pipe(reader, client_writer, connection, "down"),
+            self._pipe(client_reader, writer, connection, "up"),
+            self._pipe(reader, client_writer, connection, "down"),
             return_exceptions=True,
         )
 
-
-async def _pipe(reader, writer, connection, direction):
-    try:
-        while data := await reader.read(65536):
-            if not connection.is_dead:
-                setattr(connection, direction, getattr(connection, direction) + len(data))
-                if direction == "up":
-                    connection.opening = (connection.opening + data)[:80]
-                writer.write(data)
-    finally:
-        writer.close()
+    async def _pipe(self, reader, writer, connection, direction):
+        try:
+            while data := await reader.read(65536):
+                while self.is_stalled:
+                    await asyncio.sleep(0.01)
+                if not connection.is_dead:
+                    setattr(connection, direction, getattr(connection, direction) + len(data))
+                    if direction == "up":
+                        connection.opening = (connection.opening + data)[:80]
+                    writer.write(data)
+        finally:
+            writer.close()

@@ -1,7 +1,9 @@
 """A provisioned fleet, on a real Mosquitto with TLS."""
 
 import signal
-from contextlib import ExitStack
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from click.testing import CliRunner
 
@@ -11,9 +13,17 @@ from strandline.mission_file import load_mission
 from support.programs import STRANDLINE, Process, free_port, require, wait_until
 
 
-def invoke(*arguments, **options):
+@contextmanager
+def reachable_folder():
+    """Unlike tmp_path, a folder that Mosquitto can enter after it has given up root."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        yield Path(folder).resolve()
+
+
+def invoke(*arguments):
     """A command in this process, which is quicker than starting one."""
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def init(folder, broker):

@@ -60,8 +60,7 @@ def doctor(
         try:
             mission = load_mission(mission_path)
         except (StrandlineError, OSError) as error:
-            advice = "Correct it, or copy the coordinator's. The other checks need it."
-            yield [Finding("mission", Verdict.FAIL, str(error), advice)]
+            yield [_unusable("mission", error)]
             return
         yield [Finding("mission", Verdict.OK, f"fingerprint {mission.fingerprint:08x}")]
         yield await check_sensors(source, position, mission, wait)
@@ -69,8 +68,7 @@ def doctor(
         try:
             broker = broker_with_credentials(mission.broker, mission_path)
         except (StrandlineError, OSError) as error:
-            advice = "Correct the credentials, or copy this node's bundle again."
-            yield [Finding("broker", Verdict.FAIL, str(error), advice)]
+            yield [_unusable("credentials", error)]
             return
         yield _check_secrecy(credentials_path(mission_path))
         name = broker.username if NODE_NAME.fullmatch(broker.username or "") else None
@@ -81,6 +79,13 @@ def doctor(
 
     if Verdict.FAIL in asyncio.run(report()):
         raise SystemExit(1)
+
+
+def _unusable(check: str, error: Exception) -> Finding:
+    advice = "Correct it, or copy this node's bundle again."
+    if "Permission denied" in str(error):
+        advice = "Run as the agent's user, and give that user the bundle with `chown -R`."
+    return Finding(check, Verdict.FAIL, str(error), f"{advice} The remaining checks need it.")
 
 
 def _check_secrecy(credentials: Path) -> list[Finding]:

@@ -1,0 +1,39 @@
+"""State that a release wrote must open whole in every later one. Never regenerate these folders.
+
+In each, node `skiff` took 900 readings. The coordinator has the first 300; the link was then cut,
+and the rest are on the node, some as sites and some still in an open patch.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from strandline.mission_file import load_mission
+from strandline.saved_map import load_map
+from strandline.sites import tallies
+from support.world import World
+
+
+@pytest.fixture(params=["format-1"])
+def stored(request, tmp_path):
+    return shutil.copytree(Path(__file__).parent / request.param, tmp_path / "stored")
+
+
+@pytest.mark.parametrize("side", ["base", "skiff"])
+def test_a_stored_map_classifies_as_it_did(stored, side):
+    saved = load_map(stored / side)
+    labels, _, surveyed = saved.classify([(-8, -3), (-771, -101), (1500, 1500)])
+    assert (labels[:2].tolist(), surveyed.tolist()) == ([1, -1], [True, True, False])
+    assert saved.class_names == ("shallow", "deep")
+
+
+def test_a_stored_fleet_goes_on_where_it_stopped(stored):
+    mission = load_mission(stored)
+    world = World(stored, mission)
+    assert (world.report["readings"], world.start("skiff").status().backlog) == (300, 600)
+    world.deliver()
+    assert world.report["readings"] == tallies(world.sites).sum() == 900
+    assert len(world.coordinator.store.streams()) == 1, "the node kept its incarnation"
+    assert all(message.sequence > 1 for message in world.summaries_sent())
+    world.close()
