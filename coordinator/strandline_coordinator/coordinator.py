@@ -77,7 +77,7 @@ class Coordinator:
         """Commit what has been received and, only then, acknowledge it."""
         batch = self._ingest
         if batch.is_empty:
-            return []
+            return self._release_settled(now)
         try:
             with transaction(self.store.db):
                 batch.write()
@@ -135,8 +135,7 @@ class Coordinator:
         except sqlite3.OperationalError as error:
             log.error("cannot store the boundary: %s", error)
         self._take_fit(fit)
-        for stream in self._settling.take_ready(fit.upto, now).values():
-            outgoing += self._answer(stream, now, settled=True)
+        outgoing += self._release_settled(now)
         for member in self._fleet.present(now):
             assert member.latest is not None
             outgoing += self._push(member, member.latest, now)
@@ -178,6 +177,10 @@ class Coordinator:
             save_map(self.store.folder, self.mission, encoded, durable=self._durable)
         except OSError as error:
             log.error("cannot save the boundary in %s: %s", self.store.folder, error.strerror)
+
+    def _release_settled(self, now: float) -> Outgoing:
+        ready = self._settling.take_ready(self.fit.upto, now).values()
+        return [message for stream in ready for message in self._answer(stream, now, settled=True)]
 
     def _answer(self, stream: Stream, now: float, *, settled: bool) -> Outgoing:
         member = self._fleet.members.get(stream.node)

@@ -71,6 +71,7 @@ class Service:
         while True:
             await self.refit(patience)
             await asyncio.sleep(_FIT_CHECK_INTERVAL)
+            self._has_mail.set()  # A node may be waiting only for time to pass.
 
     async def refit(self, patience: float = math.inf) -> Outgoing:
         """Fit if one is due, and return what that sent to the nodes."""

@@ -9,14 +9,13 @@ from contextlib import suppress
 from paho.mqtt.client import Client, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
 
-from strandline.traffic import Traffic
+from strandline.traffic import SEGMENT_HEADERS, Traffic
 
 MAX_PACKET = 128 * 1024
 _READ_SIZE = 32 * 1024
 _PLAIN_PUBLISH = 0x30  # QoS 0, and not retained
 # From Linux's struct tcp_info: bytes_acked, bytes_received, segs_out, segs_in.
 _TCP_INFO = struct.Struct("120xQQII")
-_SEGMENT_HEADERS = 52  # IPv4, TCP and its timestamp option
 
 
 class CountingClient(Client):
@@ -110,4 +109,4 @@ class CountingClient(Client):
                 self._carried += carried
                 self._segments += segments
                 self._traffic.tls += carried
-                self._traffic.tcp += carried + segments * _SEGMENT_HEADERS
+                self._traffic.tcp += carried + segments * SEGMENT_HEADERS

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+SEGMENT_HEADERS = 52  # IPv4, TCP and its timestamp option
+
 
 @dataclass
 class Traffic:

@@ -9,6 +9,7 @@ from typing import Any
 
 from strandline.broker import Broker, publish_size
 from strandline.link import CLIENT_ID_LENGTH, Link
+from strandline.traffic import SEGMENT_HEADERS, Traffic
 from strandline_testbed.rehearsal import Outcome, Rehearsal
 from strandline_testbed.scenarios import Scenario
 
@@ -22,24 +23,29 @@ class MemoryLink(Link):
         self._subscribers = subscribers
 
     async def run_once(self) -> None:
-        self._traffic.sent += _CONNECT + CLIENT_ID_LENGTH + _SUBSCRIBE + len(self._subscription)
-        self._traffic.received += _CONNACK + _SUBACK
+        self._count(_CONNECT + CLIENT_ID_LENGTH, _CONNACK)
+        self._count(_SUBSCRIBE + len(self._subscription), _SUBACK)
         self._subscribers[self._subscription] = self
         self._set_connected(True)
         try:
             await asyncio.Event().wait()
         finally:
-            self._traffic.sent += _DISCONNECT
+            self._count(_DISCONNECT, 0)
             del self._subscribers[self._subscription]
             self._set_connected(False)
 
     def publish(self, topic: str, payload: bytes) -> None:
         size = publish_size(topic, len(payload))
-        self._traffic.sent += size
+        self._count(size, 0)
         wildcard = f"{topic.rpartition('/')[0]}/+"
         if receiver := self._subscribers.get(topic) or self._subscribers.get(wildcard):
-            receiver._traffic.received += size
+            receiver._count(0, size)
             asyncio.get_running_loop().call_soon(receiver._on_message, topic, payload)
+
+    def _count(self, sent: int, received: int) -> None:
+        # A status carries the TCP figures too, and pays for their digits.
+        carried = sent + received
+        self._traffic.add(Traffic(sent, received, carried, carried + 2 * SEGMENT_HEADERS))
 
 
 def run_in_memory(

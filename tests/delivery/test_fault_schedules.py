@@ -16,6 +16,7 @@ import strandline_coordinator.coordinator
 from strandline import database, wire
 from strandline.saved_map import load_map
 from strandline.sites import tallies
+from strandline_coordinator.mapper import stored_sites
 from support.world import World, count_instead_of_fitting, square_mission, walk
 
 STEP = 6.0
@@ -166,7 +167,8 @@ def weather(storm):
             stored = zip(*sites["xy"].T.tolist(), sites["positive"].tolist(), strict=True)
             assert Counter(stored) == Counter(journalled)
         current = world.coordinator.fit
-        assert current.upto == world.coordinator.store.last_id("summaries")
+        unfitted = stored_sites(world.coordinator.store, current.upto, 2**62, frozenset())
+        assert sum(map(len, unfitted)) == 0
         for name, node in world.nodes.items():
             assert node.progress().held_tag == wire.boundary_tag(current.pushed)
             assert load_map(world.folder / name).encoded == current.pushed

@@ -4,6 +4,7 @@ import pytest
 
 from strandline_agent.clock import Clock
 from strandline_agent.reading import Reading
+from strandline_coordinator.settling import NEWCOMER_GRACE
 from support.world import START, walk
 
 
@@ -85,3 +86,20 @@ def test_a_finished_node_waits_a_little_for_one_that_joined_with_it(world, other
     assert first.progress().settled
     assert first.boundary.encode() == world.coordinator.fit.pushed
     assert world.coordinator.fit.readings == 100 + 100 * other_finishes
+
+
+@pytest.mark.parametrize("other_finishes", [True, False])
+def test_a_finishing_node_waits_a_moment_for_one_that_started_with_it(world, other_finishes):
+    first, second = world.start("a"), world.start("b")
+    first.add(walk(100), world.now)
+    first.finish()
+    first.settle()
+    world.run(4, step=1)
+    assert first.progress().delivered and not first.progress().settled
+    if other_finishes:
+        second.add(walk(100, seed=1), world.now)
+        second.finish()
+        second.settle()
+    world.run(1 if other_finishes else NEWCOMER_GRACE - 3, step=1)
+    assert first.progress().settled
+    assert first.boundary.extent[2] - 1 == (200 if other_finishes else 100)

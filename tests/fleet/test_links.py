@@ -39,7 +39,10 @@ async def test_a_half_open_connection_is_given_up_and_nothing_is_lost(
 async def test_a_whole_fleet_drains_at_once_through_the_default_queue_limit(
     tmp_path, mosquitto, monkeypatch
 ):
+    # However slow the machine, nobody may give up before the queue has filled.
     monkeypatch.setattr(delivery, "ACK_TIMEOUT", 100.0)
+    monkeypatch.setattr(link, "SILENCE", 100.0)
+    monkeypatch.setattr("strandline_coordinator.service._KEEPALIVE", 100)
     # Many small summaries in flight, to overflow Mosquitto's queue of 1,000 with few nodes.
     monkeypatch.setattr(delivery, "WINDOW", 300)
     monkeypatch.setattr("strandline_agent.outbox.MAX_SITES", 2)

@@ -109,4 +109,5 @@ def _scatter(sites: Sites) -> tuple[Floats, Ints]:
     u = math.sqrt(12) * along[owner] * from_middle / pieces[owner]
     v = math.sqrt(12) * across[owner] * (sway - np.floor(sway) - 0.5)
     cos, sin = np.cos(angle)[owner], np.sin(angle)[owner]
-    return sites["xy"].T.repeat(pieces, axis=1) + (u * cos - v * sin, u * sin + v * cos), pieces
+    offsets = u * cos - v * sin, u * sin + v * cos
+    return sites["xy"].T.repeat(pieces, axis=1) + offsets, pieces

@@ -93,6 +93,14 @@ class Witness:
         await self.wait_for_ack(self._sequence, settled=settle)
         return time.perf_counter() - began
 
+    async def flood(self, bodies: Iterable[bytes]) -> None:
+        """Send them all at once, and wait for the last ack."""
+        numbered = enumerate(bodies, self._sequence + 1)
+        packets = [summary_packet(self._mission, self._node, *summary) for summary in numbered]
+        self._sequence += len(packets)
+        async with blast(self._mission, packets):
+            await self.wait_for_ack(self._sequence)
+
     def _on_message(self, topic: str, payload: bytes) -> None:
         if isinstance(message := wire.unpack_downlink(payload), wire.Ack):
             self._acks.put_nowait(message)

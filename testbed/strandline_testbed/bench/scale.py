@@ -164,13 +164,9 @@ async def _refits(folder: Path, url: str, most: int) -> str:
 
     with processes.coordinator(mission, folder / "base") as base:
         async with load.Witness(mission, "a") as asker, load.Witness(mission, "b") as bystander:
+            await bystander.send(body(1), settle=True)  # or the asker would wait for it to finish
             for target in (most // 10, most):
-                name, count = f"bulk{target}", (target - stored) // 500
-                packets = [
-                    load.summary_packet(mission, name, i + 1, body(500)) for i in range(count)
-                ]
-                async with load.Witness(mission, name) as bulk, load.blast(mission, packets):
-                    await bulk.wait_for_ack(count)
+                await asker.flood(body(500) for _ in range((target - stored) // 500))
                 stored = target
                 await asker.send(body(1), settle=True)
 
