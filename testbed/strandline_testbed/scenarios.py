@@ -1,4 +1,4 @@
-"""Simulated surveys whose truth is known. docs/results.md defines each."""
+"""Simulated surveys whose truth is known. docs/testbed.md describes each."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
