@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from strandline.columns import folded
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline_agent.journal import Bookmark, sift
@@ -48,10 +49,10 @@ def unread_batches(
     source: Log, node: str, bookmarks: dict[str, Bookmark]
 ) -> Iterator[tuple[list[Item], Bookmark]]:
     """A log is known by what it holds, so it may be moved, or grow, between runs."""
-    only_own = _names(source, node)
+    own = _name_in(source, node)
 
     def read() -> Iterator[Item]:
-        return (item for name, item in source if not only_own or name == node)
+        return (item for name, item in source if own in (None, name))
 
     first = next((item for item in read() if isinstance(item, Reading)), Skip(""))
     key = hashlib.blake2s(_packed(first), digest_size=8).hexdigest()
@@ -88,9 +89,9 @@ def _packed(item: Item) -> bytes:
     return _READING.pack(item.time or 0, *item[1:]) if isinstance(item, Reading) else b""
 
 
-def _names(source: Log, node: str) -> bool:
-    """Whether the log has a node column that names this node."""
+def _name_in(source: Log, node: str) -> str | None:
+    """How the log's node column spells this node, if it has one and names it."""
     for name, item in source:
-        if name == node or (name is None and isinstance(item, Reading)):
-            return name == node
-    return False
+        if isinstance(item, Reading) if name is None else folded(name) == folded(node):
+            return name
+    return None

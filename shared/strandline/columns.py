@@ -59,8 +59,13 @@ def names_known_columns(cells: Sequence[str]) -> bool:
     )
 
 
+def folded(text: str) -> str:
+    """The same for texts that differ only in letter case, or in how their letters are encoded."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def words_of(name: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFKC", name).casefold())
+    return _WORD.findall(folded(name))
 
 
 def is_unit(cell: str) -> bool:

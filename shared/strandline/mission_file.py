@@ -77,6 +77,8 @@ def refuse_unknown_keys(settings: dict[str, Any], known: list[str]) -> None:
 
 def _from_settings(settings: dict[str, Any]) -> Mission:
     written = settings.pop("format", FORMAT)
+    if isinstance(written, str):
+        raise StrandlineError(f"format must be a number, without quotes, not {written!r}")
     if written != FORMAT:
         raise StrandlineError(f"has format {written!r}, but this release reads format {FORMAT}")
     refuse_unknown_keys(settings, ["format", *(field.name for field in fields(Mission))])

@@ -67,6 +67,7 @@ def test_init_never_overwrites_a_mission(tmp_path):
         ('broker = "mqtt://me:secret@host"', "credentials.toml"),
         ("resolution = 1e-9", "check area, origin and resolution"),
         ("format = 2", "reads format 1"),
+        ('format = "1"', "without quotes"),
         ("[link]\nx = 1", "remove the [link] heading"),
         ("area ", "not valid TOML"),
         ("area = " + "[" * 5000, "not valid TOML"),

@@ -117,5 +117,5 @@ def test_replay_will_not_overwrite_a_real_coordinators_state(fleet, tmp_path):
 
 def test_logged_names_become_distinct_names_that_are_safe_in_topics_and_paths(tmp_path):
     log = tmp_path / "log.csv"
-    log.write_text("x,y,label,node\n0,0,1,../a/#\n1,1,1,a\n2,2,1,A\n3,3,1,船\n", encoding="utf-8")
+    log.write_text("x,y,label,node\n0,0,1,../a/#\n1,1,1,a\n2,2,1,A+\n3,3,1,船\n", "utf-8")
     assert list(read_fleet([log], None).tracks) == ["a", "a-2", "A-3", "node"]

@@ -52,6 +52,7 @@ def test_each_method_prints_the_rows_that_its_sampler_keeps(select, arguments, s
             ['"1,5",A', '"2,5",b'],
         ),
         ("\ufeffLABEL\tx\n1\t0\n1.0\t1\n-1\t2\n-1.0\t4\n", [], ["1.0,1", "-1,2"]),
+        ("x,label\n0,s\u00e9\n1,se\u0301\n2,b\n3,\uff42\n", [], ["1,se\u0301", "2,b"]),
         (",x,label\n0,9,a\n1,0,a\n2,20,b\n3,10,b\n", [], ["0,9,a", "3,10,b"]),
         ("name,x,label\nAl,0,a\n=A1,1,a\nBo,2,b\n", [], ["'=A1,1,a", "Bo,2,b"]),
         (

@@ -6,6 +6,7 @@ from strandline.errors import StrandlineError
 from strandline.numerals import parse_degrees, parse_number
 from strandline.spreadsheet import as_text
 from strandline.tables import open_table
+from strandline_agent.file_source import unread_batches
 from strandline_agent.reading import Reading
 from strandline_agent.sources import parse_fixed
 from strandline_agent.sources.logs import open_log, why_no_readings
@@ -75,6 +76,43 @@ def test_read_as_people_save_it(saved, content):
 def test_time_in_any_spelling(saved, header, cells):
     (reading,), _ = read_log(saved(f"{header};x;y;value\n{cells};1;2;3\n"))
     assert reading.time == NOON
+
+
+@pytest.mark.parametrize("step", [1, 60, 3600, 86_460, 7 * 86_400 + 1])
+def test_spreadsheet_days_at_any_rate(saved, step):
+    times = [NOON + 30 + step * n for n in range(9)]
+    rows = "".join(f"{time / 86_400 + 25_569:.10f},1,2,3\n" for time in times)
+    readings, _ = read_log(saved("time,x,y,value\n" + rows))
+    assert [reading.time for reading in readings] == times
+
+
+@pytest.mark.parametrize("step", [0.1, 0.25, 1, 1.000137, 60])
+def test_seconds_as_large_as_spreadsheet_days(saved, step):
+    times = [round(45_433 + step * n, 6) for n in range(9)]
+    readings, _ = read_log(saved("time,x,y,value\n" + "".join(f"{t},1,2,3\n" for t in times)))
+    assert [reading.time for reading in readings] == times
+
+
+def test_seconds_or_days_is_asked_when_both_fit(saved):
+    rows = "".join(f"{45_433 + n / 12:.10f},1,2,3\n" for n in range(9))
+    with pytest.raises(StrandlineError, match="seconds or a spreadsheet's days"):
+        read_log(saved("time,x,y,value\n" + rows))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "node,x,y,value\nDory,1,2,3\nskiff,1,2,4\nDORY ,1,2,5\n",
+        '{"node":"Dory","x":1,"y":2,"value":3}\n{"node":"skiff","x":1,"y":2,"value":4}\n'
+        '{"node":"DORY ","x":1,"y":2,"value":5}\n',
+    ],
+    ids=["table", "json"],
+)
+def test_a_node_is_the_same_in_any_letter_case(saved, text):
+    log = open_log(saved(text), value="value", labelled=False)
+    assert [name for name, _ in log] == ["Dory", "skiff", "Dory"]
+    ((own, _),) = unread_batches(log, "dory", {})
+    assert own == [(0, 1, 2, 3), (1, 1, 2, 5)]
 
 
 def test_day_and_month_settled_far_down_the_file(saved):

@@ -14,6 +14,7 @@ from strandline_agent.sources.log_base import (
     Entry,
     Request,
     counted_seconds,
+    node_named,
     read_lines,
 )
 from strandline_agent.sources.pairing import Pairing
@@ -46,12 +47,13 @@ class JsonLog:
     def __iter__(self) -> Iterator[Entry]:
         pairing = Pairing(self._request.position)
         counts: dict[str | None, int] = {}
+        names: dict[str, str] = {}
         for record in self._records():
             if isinstance(record, Skip):
                 yield None, record
                 continue
             name = field(record, *columns.NODE)
-            node = None if name is None else str(name).strip() or None
+            node = None if name is None else node_named(names, str(name))
             time = self._decoder.time(record) if self._has_times else counted_seconds(counts, node)
             item: Item | None = Skip("bad_time")
             if time is not None:

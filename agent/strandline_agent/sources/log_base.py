@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from strandline.columns import folded
 from strandline.errors import StrandlineError
 from strandline.json_lines import LineSplitter
 from strandline_agent.reading import Item
@@ -57,6 +58,12 @@ def read_lines(path: Path) -> Iterator[str | None]:
     for chunk in read_chunks(path):
         yield from splitter.feed(chunk)
     yield from splitter.finish()
+
+
+def node_named(spellings: dict[str, str], text: str) -> str | None:
+    """Dory and dory are one node, which keeps its first spelling."""
+    name = text.strip()
+    return spellings.setdefault(folded(name), name) or None
 
 
 def counted_seconds(counts: dict[str | None, int], node: str | None) -> float:

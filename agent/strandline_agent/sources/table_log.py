@@ -7,7 +7,7 @@ from strandline import columns
 from strandline.numerals import is_missing, parse_label
 from strandline.tables import Parser, Row, Table, open_table
 from strandline_agent.reading import Item, Reading, Skip
-from strandline_agent.sources.log_base import Entry, Request, counted_seconds
+from strandline_agent.sources.log_base import Entry, Request, counted_seconds, node_named
 from strandline_agent.sources.table_times import time_parser
 
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|average|mean", re.IGNORECASE)
@@ -28,6 +28,7 @@ class TableLog:
             node_column = table.find(*columns.NODE)
             unreadable = Skip("bad_label" if self._request.labelled else "bad_value")
             counts: dict[str | None, int] = {}
+            names: dict[str, str] = {}
 
             def read(row: Row, node: str | None) -> Item:
                 time = parse_time(row, node) if parse_time else counted_seconds(counts, node)
@@ -44,7 +45,7 @@ class TableLog:
                 if _SUMMARY.fullmatch(row.cells[0]):
                     yield None, Skip("summary_row")
                     continue
-                node = None if node_column is None else row.cells[node_column].strip() or None
+                node = None if node_column is None else node_named(names, row.cells[node_column])
                 yield node, read(row, node) if table.is_aligned(row) else Skip("misaligned_row")
 
     def _is_planar(self, table: Table) -> bool:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
-from itertools import pairwise
-from statistics import median
+
+import numpy as np
 
 from strandline import columns
 from strandline.numerals import is_missing, parse_number
@@ -105,8 +105,7 @@ def _is_count(cell: str) -> bool:
 def _counted(table: Table, column: int) -> Parser:
     number, words = table.numbers(column), table.described(column)
     unit = next((_SECONDS_IN[word] for word in words if word in _SECONDS_IN), None)
-    counts = [count for row in table.sample if (count := number(row)) is not None]
-    in_days = unit is None and _are_spreadsheet_days(counts, "date" in "".join(words))
+    in_days = unit is None and _holds_spreadsheet_days(table, column)
 
     def parse(row: Row) -> float | None:
         count = number(row)
@@ -119,13 +118,28 @@ def _counted(table: Table, column: int) -> Parser:
     return parse
 
 
-def _are_spreadsheet_days(counts: list[float], called_date: bool) -> bool:
-    """Days from 1982 to 2064. As seconds, steps this small would be over 20 readings a second."""
-    if not counts or not 30_000 < median(counts) < 60_000:
+def _holds_spreadsheet_days(table: Table, column: int) -> bool:
+    """Days from 1982 to 2064, which could also be the seconds since midnight or since a boot."""
+    number = table.numbers(column)
+    counts = np.array([count for row in table.sample if (count := number(row)) is not None])
+    counts = counts[(counts > 30_000) & (counts < 60_000)]
+    if 2 * len(counts) <= len(_filled(table, column)):
         return False
-    steps = [abs(b - a) for a, b in pairwise(counts) if a != b]
-    has_long_fractions = any(round(count, 3) != count for count in counts)
-    return called_date or (has_long_fractions and bool(steps) and median(steps) < 0.05)
+    if "date" in "".join(table.described(column)):
+        return True
+    steps = sorted(abs(step) for step in np.diff(counts) if step)
+    if not steps or np.allclose(counts, counts.round(3), rtol=0):
+        return False
+    step = steps[len(steps) // 2]
+    if step < 0.05:  # As seconds, that would be over 20 readings a second.
+        return True
+    on_whole_seconds = np.allclose(counts * DAY, (counts * DAY).round(), rtol=0, atol=0.01)
+    if on_whole_seconds and step < 0.5:  # Every two hours looks the same as 12 times a second.
+        raise table.error(
+            f"{table.header[column]!r} may hold seconds or a spreadsheet's days: "
+            "call the column 'time (s)' or 'date'"
+        )
+    return on_whole_seconds
 
 
 def _dated(table: Table, column: int) -> Parser:

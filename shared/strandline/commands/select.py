@@ -16,6 +16,7 @@ from click.core import ParameterSource
 
 from strandline import numerals, selection
 from strandline.arrays import Floats, Ints
+from strandline.columns import folded
 from strandline.errors import StrandlineError
 from strandline.selection.by_class import one_against_one, within_each_class
 from strandline.selection.one_step import one_step_candidates
@@ -161,7 +162,7 @@ def _classes(table: Table, rows: list[Row], column: int) -> list[str]:
         if cell.casefold() in _NO_CLASS:
             raise table.error(f"the class, {table.header[column]!r}, is missing", row)
         number = None if numerals.unit_of(cell) else number_of(row)
-        classes.append(names.setdefault(cell.casefold() if number is None else number, cell))
+        classes.append(names.setdefault(folded(cell) if number is None else number, cell))
     return classes
 
 
