@@ -45,8 +45,6 @@ def describe_counts(counts: Mapping[str, int]) -> str:
 
 
 def _against(ours: int, baseline: int) -> str:
-    return (
-        f"{baseline / ours:.1f}× less"
-        if ours <= baseline
-        else f"{ours / baseline:.1f}× more, a loss"
-    )
+    ratio = max(ours, baseline) / min(ours, baseline)
+    times = f"{ratio:.2f}×" if ratio < 1.1 else f"{ratio:.1f}×"
+    return f"{times} less" if ours <= baseline else f"{times} more, a loss"

@@ -62,7 +62,8 @@ class Mapper:
         boundary = self._fusion.fit(previous.boundary)
         pushed = previous.pushed
         if self._has_evidence or pushed is not None:
-            pushed = next_push(boundary, pushed, self._store.mission.boundary_bytes)
+            budget = self._store.mission.boundary_bytes
+            pushed = next_push(boundary, self._fusion.visited(), pushed, budget)
         pushed_version = previous.pushed_version if pushed == previous.pushed else request.version
         return Fit(
             *(request.version, request.time, request.upto, request.readings),

@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from strandline.boundary import Boundary
 from strandline.errors import WireError
-from strandline_coordinator.fusion import compact
+from support.maps import compact
 from support.programs import require
 
 FORMAT = (Path(__file__).parents[2] / "docs" / "boundary-format.md").read_text()

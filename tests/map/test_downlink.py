@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from strandline.boundary import Boundary
-from strandline_coordinator.fusion import compact, next_push
 from strandline_testbed.scenarios import make_scenario
-from support.maps import fuse, sites_of
+from support.maps import compact, fuse, sites_of
 
 PLACES = np.random.default_rng(0).uniform(-2048, 2048, (50_000, 2))
 
@@ -40,7 +39,7 @@ def test_tight_budget_is_kept_and_its_best_copy_is_not_pushed_twice(coast_map, b
     encoded = compact(coast_map, budget)
     assert len(encoded) <= budget
     assert agreement(coast_map, encoded) > least
-    assert next_push(coast_map, encoded, budget) is encoded
+    assert compact(coast_map, budget, encoded) is encoded
 
 
 def test_smooth_boundary_leaves_most_of_its_budget_unspent():
@@ -64,13 +63,22 @@ def test_copy_of_the_empty_map_is_empty():
 
 
 def test_shoal_too_small_to_count_in_a_share_reaches_the_nodes():
-    pushed = next_push(with_shoal(shore()), compact(shore(), 1024), 1024)
+    pushed = compact(with_shoal(shore()), 1024, compact(shore(), 1024))
     assert Boundary.decode(pushed).labels([[42 * 16 - 2048, 62 * 16 - 2048]]) == 1
+
+
+def test_change_that_is_slight_in_area_is_pushed_if_the_fleet_works_there():
+    pushed, moved = compact(shore(), 1024), shore(at=129.5)
+    lost_ground = np.column_stack([np.full(99, 14), np.linspace(-200, 200, 99)])
+    assert compact(moved, 1024, pushed) is pushed
+    assert (Boundary.decode(pushed).labels(lost_ground) == 1).all()
+    fresh = compact(moved, 1024, pushed, visited=[*lost_ground, *PLACES[:2000]])
+    assert (Boundary.decode(fresh).labels(lost_ground) == -1).all()
 
 
 def test_slight_change_is_not_pushed():
     pushed = compact(shore(), 1024)
-    assert next_push(shore(at=128.3), pushed, 1024) is pushed
+    assert compact(shore(at=128.3), 1024, pushed) is pushed
 
 
 @pytest.mark.parametrize(
@@ -80,9 +88,9 @@ def test_slight_change_is_not_pushed():
 )
 def test_real_change_is_pushed(changed):
     pushed = compact(shore(), 1024)
-    assert next_push(changed, pushed, 1024) == compact(changed, 1024) != pushed
+    assert compact(changed, 1024, pushed) == compact(changed, 1024) != pushed
 
 
 def test_last_push_that_is_damaged_or_over_a_new_budget_is_replaced(coast_map):
     for pushed in (b"damaged", compact(coast_map, 1024)):
-        assert next_push(shore(), pushed, 100) == compact(shore(), 100)
+        assert compact(shore(), 100, pushed) == compact(shore(), 100)

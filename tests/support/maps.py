@@ -7,7 +7,7 @@ from strandline.geography import Area
 from strandline.mission import Mission
 from strandline.policies import make_policy
 from strandline.site_codec import decode_sites, encode_sites
-from strandline_coordinator.fusion import Fusion
+from strandline_coordinator.fusion import Fusion, next_push
 
 SQUARE = Area(True, 0.0, 0.0, 1.0, 1.0)
 MISSION = Mission.covering(SQUARE)
@@ -28,6 +28,10 @@ def fuse(mission, *batches, previous=None):
     for sites in batches:
         fusion.add(sites)
     return fusion.fit(previous or Boundary.empty())
+
+
+def compact(full, budget, pushed=None, visited=()):
+    return next_push(full, np.reshape(visited, (-1, 2)), pushed, budget)
 
 
 def cells(*world):

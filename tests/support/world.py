@@ -50,7 +50,7 @@ class CountingFusion:
 
 def count_instead_of_fitting(monkeypatch):
     monkeypatch.setattr(mapper, "Fusion", CountingFusion)
-    monkeypatch.setattr(mapper, "next_push", lambda full, pushed, budget: full.encode())
+    monkeypatch.setattr(mapper, "next_push", lambda full, *_: full.encode())
 
 
 class World:

@@ -33,24 +33,24 @@ class _Flaws:
     probability: float  # the mean difference
     surveyed: float  # the area that only one of them has surveyed, as a share
     islands: int  # how many the copy lacks
+    visited: float  # the error to expect of it where readings were, beyond the full map's
 
     def beyond(self, limits: "_Flaws") -> Bools:
         return np.array(astuple(self)) > np.array(astuple(limits))
 
 
-_FRESH = _Flaws(labels=0.006, probability=0.03, surveyed=math.inf, islands=0)
+_FRESH = _Flaws(labels=0.006, probability=0.03, surveyed=math.inf, islands=0, visited=0.003)
 #: The limit on labels is 1 %, less what sampling may hide.
-_WORN = _Flaws(labels=0.0088, probability=0.06, surveyed=0.04, islands=0)
+_WORN = _Flaws(labels=0.0088, probability=0.06, surveyed=0.04, islands=0, visited=0.005)
+_SLIGHT = _Flaws(labels=0, probability=0.01, surveyed=0.01, islands=0, visited=0.001)
 
 
-def compact(full: Boundary, budget: int) -> bytes:
-    """The smallest faithful copy of `full`, or failing that the best in `budget` bytes."""
-    return _compact(full, _Judge(full), budget)
+def next_push(full: Boundary, visited: Floats, pushed: bytes | None, budget: int) -> bytes:
+    """What nodes should hold: `pushed` again, unless it is worn and a new copy mends that.
 
-
-def next_push(full: Boundary, pushed: bytes | None, budget: int) -> bytes:
-    """What nodes should hold: `pushed` again, unless it is worn and a new copy mends that."""
-    judge = _Judge(full)
+    `visited` is a sample of the places where readings were taken.
+    """
+    judge = _Judge(full, visited)
     try:
         held = Boundary.decode(pushed) if pushed and len(pushed) <= budget else None
     except WireError:
@@ -63,11 +63,12 @@ def next_push(full: Boundary, pushed: bytes | None, budget: int) -> bytes:
     fresh = _compact(full, judge, budget)
     new = judge.flaws(Boundary.decode(fresh))
     # Under a tight budget every copy is worn, and a slight gain is not worth the fleet's bytes.
-    to_beat = _Flaws(new.labels, new.probability + 0.01, new.surveyed + 0.01, new.islands)
+    to_beat = _Flaws(*np.add(astuple(new), astuple(_SLIGHT)))
     return fresh if (worn & flaws.beyond(to_beat)).any() else pushed
 
 
 def _compact(full: Boundary, judge: "_Judge", budget: int) -> bytes:
+    """The smallest faithful copy of `full`, or failing that the best in `budget` bytes."""
     mimic, coverage = Mimic(full), _affordable(full.coverage, budget // 4)
 
     @cache
@@ -100,7 +101,7 @@ def _affordable(coverage: Bools, budget: int) -> Bools:
 class _Judge:
     """Compares copies with the full map, at places that line up with no grid."""
 
-    def __init__(self, full: Boundary) -> None:
+    def __init__(self, full: Boundary, visited: Floats) -> None:
         self._full = full
         # Roberts's sequence covers a square more evenly than random points do.
         self._shares = np.outer(np.arange(_SAMPLES), (0.7548776662466927, 0.5698402909980532)) % 1
@@ -108,6 +109,10 @@ class _Judge:
         self._places = places[full.surveyed(places)]
         self._probability = full.probability(self._places)
         self._summits = _summits(full)
+        # Fleets linger at what they look for, however small its area, so each class counts half.
+        lean = 2 * full.probability(visited) - 1
+        self._visited, self._above = visited, lean > 0
+        self._stakes = np.abs(lean) / (2 * np.bincount(self._above)[self._above.astype(int)])
 
     def flaws(self, copy: Boundary) -> _Flaws:
         probability, count = copy.probability(self._places), max(len(self._places), 1)
@@ -116,6 +121,7 @@ class _Judge:
             probability=float(np.abs(probability - self._probability).sum()) / count,
             surveyed=self._unshared(self._full, copy) + self._unshared(copy, self._full),
             islands=int(np.sum(copy.labels(self._summits) != self._full.labels(self._summits))),
+            visited=float(self._stakes @ ((copy.labels(self._visited) > 0) != self._above)),
         )
 
     def _unshared(self, one: Boundary, other: Boundary) -> float:

@@ -2,15 +2,17 @@
 
 import numpy as np
 
+from strandline.arrays import Floats
 from strandline.boundary import LOG_ODDS_STEP, Boundary
 from strandline.mission import Mission
 from strandline.sites import Sites
 from strandline_coordinator.fusion.evidence import Evidence
-from strandline_coordinator.fusion.lattice import Lattice
+from strandline_coordinator.fusion.lattice import MOST_READINGS, Lattice
 from strandline_coordinator.fusion.logistic import logistic_log_odds
 from strandline_coordinator.fusion.svm import svm_log_odds
 
 _METHODS = {"logistic": logistic_log_odds, "svm": svm_log_odds}
+_VISITS = 8000
 
 
 class Fusion:
@@ -27,6 +29,15 @@ class Fusion:
 
     def add(self, sites: Sites) -> None:
         self._evidence.add(sites)
+
+    def visited(self) -> Floats:
+        """A bounded sample of the places where the readings that still count were taken."""
+        squares = self._evidence.squares()
+        totals = np.minimum(squares.exact.sum(axis=0), MOST_READINGS).cumsum()
+        if not len(totals):
+            return squares.xy
+        marks = (np.arange(_VISITS) + 0.5) / _VISITS * totals[-1]
+        return np.take(squares.xy, np.searchsorted(totals, marks), axis=0)
 
     def fit(self, previous: Boundary) -> Boundary:
         """The map of all the evidence. `previous` says where withheld readings can have been."""

@@ -16,7 +16,7 @@ REACH = 0.04
 _TILE = 8  # pixels
 _LEAST_SPAN = 128  # cells
 #: More readings than this in one pixel say no more about the ground around it.
-_MOST_READINGS = 24.0
+MOST_READINGS = 24.0
 _FADED_AWAY, _NEGLIGIBLE = 0.01, 1e-5  # readings
 _CONFIRMED = 0.7
 
@@ -45,7 +45,7 @@ class Lattice:
             ],
             dtype=np.float64,
         )
-        counts *= _MOST_READINGS / np.maximum(counts.sum(axis=0), _MOST_READINGS)
+        counts *= MOST_READINGS / np.maximum(counts.sum(axis=0), MOST_READINGS)
         counts[counts < _NEGLIGIBLE] = 0
         left, bottom, right, top = map(int, (*corner, *(corner + size)))
         return cls((left, bottom, right, top), pixel, counts)

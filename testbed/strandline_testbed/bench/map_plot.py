@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, ScalarFormatter
+from matplotlib.ticker import EngFormatter, NullFormatter
 
 from strandline_testbed.bench.map_targets import Means
 
@@ -52,10 +52,9 @@ def _panel(axes: Axes, case: str, means: Means) -> None:
     for baseline, style in (("batch", ":"), ("stream", "--")):
         bytes_sent = own["tally"][baseline]
         axes.axvline(bytes_sent, color="#888888", linestyle=style, label=f"{baseline} baseline")
-    axes.set(title=TITLES.get(case, case), xscale="log", yscale="log", xlabel="Uplink, whole fleet")
+    axes.set(title=TITLES.get(case, case), xscale="log", xlabel="Uplink, whole fleet")
     axes.xaxis.set(major_formatter=EngFormatter("B"), minor_formatter=NullFormatter())
-    axes.yaxis.set(major_locator=LogLocator(subs=(1, 1.5, 2, 3, 4, 5, 7)))
-    axes.yaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.25)
     axes.margins(0.1)
+    axes.set_ylim(bottom=0)

@@ -44,7 +44,7 @@ def _every_target(means: Means) -> Iterator[Target]:
         excess = of(case)["error"] - of(case, "all")["error"]
         yield Target(case, "error above `all`, points", excess, at_most=0.5)
         yield Target(case, "sites, % of readings", of(case)["sites"], at_most=2.5)
-    for case in ("paper", "coast", *FIELDS):
+    for case in ("paper", "coast", *FIELDS, "seaflow"):
         excess = of(case)["node_error"] - of(case)["error"]
         yield Target(case, "a node's error above the coordinator's, points", excess, at_most=0.5)
 

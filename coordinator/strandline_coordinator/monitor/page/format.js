@@ -53,7 +53,8 @@ export function moment(seconds, span) {
 /** How our bytes compare with a baseline's: the words, and the class that colours them. */
 export function against(ours, baseline) {
   if (!ours || !baseline) return ["–", ""];
-  const times = (ratio) => `${ratio < 100 ? ratio.toFixed(1) : count(Math.round(ratio))}×`;
+  const times = (ratio) =>
+    `${ratio < 100 ? ratio.toFixed(ratio < 1.1 ? 2 : 1) : count(Math.round(ratio))}×`;
   return ours <= baseline
     ? [`${times(baseline / ours)} less`, "gain"]
     : [`${times(ours / baseline)} more`, "loss"];
