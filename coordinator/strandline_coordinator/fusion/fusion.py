@@ -37,7 +37,8 @@ class Fusion:
         if not len(totals):
             return squares.xy
         marks = (np.arange(_VISITS) + 0.5) / _VISITS * totals[-1]
-        return np.take(squares.xy, np.searchsorted(totals, marks), axis=0)
+        places: Floats = squares.xy[np.searchsorted(totals, marks)]
+        return places
 
     def fit(self, previous: Boundary) -> Boundary:
         """The map of all the evidence. `previous` says where withheld readings can have been."""
