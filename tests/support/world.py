@@ -43,6 +43,9 @@ class CountingFusion:
     def add(self, sites):
         self.readings += int(tallies(sites).sum())
 
+    def visited(self):
+        return np.zeros((0, 2))
+
     def fit(self, previous):
         weights = np.zeros((1, 1), np.int8)
         return Boundary((0, 0, self.readings + 1, 1), weights, 1, np.zeros((1, 1), bool))
