@@ -7,7 +7,7 @@ demo: .venv/.product
 	$(BIN)/strandline demo
 
 test: .venv/.tools
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/.tools
 	$(BIN)/ruff check .
@@ -16,9 +16,9 @@ lint: .venv/.tools
 
 .venv/.product: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
 .venv/.tools: .venv/.product
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
 	touch $@
