@@ -7,7 +7,7 @@ demo: .venv/.product
 	$(BIN)/strandline demo
 
 test: .venv/.tools
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/.tools
 	$(BIN)/ruff check .
@@ -16,7 +16,7 @@ lint: .venv/.tools
 
 .venv/.product: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --editable .
+	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 .venv/.tools: .venv/.product
