@@ -91,7 +91,10 @@ def _packed(item: Item) -> bytes:
 
 def _name_in(source: Log, node: str) -> str | None:
     """How the log's node column spells this node, if it has one and names it."""
+    wanted = folded(node)
     for name, item in source:
-        if isinstance(item, Reading) if name is None else folded(name) == folded(node):
+        if name is None and isinstance(item, Reading):
+            return None
+        if name is not None and folded(name) == wanted:
             return name
     return None

@@ -1,11 +1,12 @@
 """Folds stored summaries into the fusion and fits it. It runs off the event loop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
+from strandline.arrays import Ints
 from strandline.site_codec import decode_sites
 from strandline.sites import Sites, tallies
 from strandline_coordinator.fusion import Fusion, next_push
@@ -25,16 +26,24 @@ class FitRequest:
     excluded: frozenset[str]
 
 
+def decoded_summaries(
+    store: Store, after: int, upto: int, excluded: frozenset[str]
+) -> Iterator[tuple[Sites, Sequence[str], Ints]]:
+    """Bounded chunks: sites with anchored times, the summaries' nodes, and each site's summary."""
+    rows = store.evidence(after, upto, excluded)
+    while chunk := list(islice(rows, _SUMMARIES_AT_ONCE)):
+        nodes, received_at, offsets, bodies = zip(*chunk, strict=True)
+        sites, owner = decode_sites(bodies)
+        anchored = sites["time"] + np.array(offsets)[owner]
+        sites["time"] = np.minimum(anchored, np.array(received_at)[owner])
+        yield sites, nodes, owner
+
+
 def stored_sites(store: Store, after: int, upto: int, excluded: frozenset[str]) -> Iterator[Sites]:
     """The sites inside the area, with their times anchored, a bounded chunk at a time."""
     left, bottom, right, top = store.mission.extent
     middle, reach = ((left + right) / 2, (bottom + top) / 2), np.array([right - left, top - bottom])
-    rows = store.evidence(after, upto, excluded)
-    while chunk := list(islice(rows, _SUMMARIES_AT_ONCE)):
-        _, received_at, offsets, bodies = zip(*chunk, strict=True)
-        sites, owner = decode_sites(bodies)
-        anchored = sites["time"] + np.array(offsets)[owner]
-        sites["time"] = np.minimum(anchored, np.array(received_at)[owner])
+    for sites, _, _ in decoded_summaries(store, after, upto, excluded):
         # The margin allows for quantisation. Sites beyond it wait for the area to grow.
         inside = (np.abs(sites["xy"] - middle) <= reach / 2 + 16).all(axis=1)
         yield sites[inside & (tallies(sites) > 0)]

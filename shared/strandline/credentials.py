@@ -1,13 +1,12 @@
 """A client's user name, password and CA file, kept apart from the mission that all share."""
 
-import json
 import os
 from dataclasses import replace
 from pathlib import Path
 
 from strandline.broker import Broker
 from strandline.errors import StrandlineError
-from strandline.mission_file import read_toml, refuse_unknown_keys
+from strandline.mission_file import format_setting, mission_file, read_toml, refuse_unknown_keys
 
 FILE_NAME = "credentials.toml"
 #: The coordinator's user name on a provisioned broker. No node's name can start like it.
@@ -46,12 +45,12 @@ def broker_with_credentials(url: str, mission_path: Path | None = None) -> Broke
 
 
 def credentials_path(mission_path: Path) -> Path:
-    return (mission_path if mission_path.is_dir() else mission_path.parent) / FILE_NAME
+    return mission_file(mission_path).parent / FILE_NAME
 
 
 def format_credentials(username: str, password: str, ca_file: str) -> str:
     values = zip(_KEYS, (username, password, ca_file), strict=True)
-    return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values)
+    return "".join(f"{format_setting(key, value)}\n" for key, value in values)
 
 
 def _read(path: Path) -> dict[str, str]:

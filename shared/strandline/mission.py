@@ -138,6 +138,9 @@ class Mission:
         above = values > 0 if self.threshold is None else values + self.offset > self.threshold
         return np.where(above, 1, -1).astype(np.int64)
 
+    def class_name(self, label: int) -> str:
+        return self.above if label > 0 else self.below
+
 
 def _check_area(area: Area) -> None:
     box = [area.west, area.south, area.east, area.north]

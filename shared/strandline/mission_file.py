@@ -40,9 +40,13 @@ _LAYOUT: dict[str, list[tuple[str, str, Any]]] = {
 }
 
 
+def mission_file(path: Path) -> Path:
+    return path / "mission.toml" if path.is_dir() else path
+
+
 def load_mission(path: Path) -> Mission:
     """Read a mission file, or the mission.toml in a folder."""
-    path = path / "mission.toml" if path.is_dir() else path
+    path = mission_file(path)
     try:
         return _from_settings(read_toml(path))
     except StrandlineError as error:
@@ -99,15 +103,17 @@ def format_mission(mission: Mission) -> str:
         lines += ["", f"# {heading}"]
         for key, comment, example in entries:
             value = getattr(mission, key)
-            line = f"# {_assign(key, example)}" if value is None else _assign(key, value)
+            line = (
+                f"# {format_setting(key, example)}" if value is None else format_setting(key, value)
+            )
             lines.append(f"{line:<34}  # {comment}" if comment else line)
     shown = {key for entries in _LAYOUT.values() for key, _, _ in entries}
     for field in fields(Mission):
         if field.name not in shown and getattr(mission, field.name) != field.default:
-            lines.append(_assign(field.name, getattr(mission, field.name)))
+            lines.append(format_setting(field.name, getattr(mission, field.name)))
     return "\n".join(lines) + "\n"
 
 
-def _assign(key: str, value: object) -> str:
+def format_setting(key: str, value: object) -> str:
     # JSON's strings, numbers, booleans and arrays are also TOML's.
     return f"{key} = {json.dumps(value, ensure_ascii=False)}"

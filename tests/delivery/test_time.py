@@ -71,35 +71,19 @@ def test_a_node_turns_late_and_then_silent(world):
 
 
 @pytest.mark.parametrize("other_finishes", [True, False])
-def test_a_finished_node_waits_a_little_for_one_that_joined_with_it(world, other_finishes):
-    first, other = world.start("a"), world.start("b")
-    first.add(walk(100), world.now)
-    first.finish()
-    first.settle()
-    world.run(5, step=1)
-    assert (first.progress().delivered, first.progress().settled) == (True, False)
-    if other_finishes:
-        other.add(walk(100, seed=1), world.now)
-        other.finish()
-        other.settle()
-    world.run(3 if other_finishes else 25, step=1)
-    assert first.progress().settled
-    assert first.boundary.encode() == world.coordinator.fit.pushed
-    assert world.coordinator.fit.readings == 100 + 100 * other_finishes
-
-
-@pytest.mark.parametrize("other_finishes", [True, False])
 def test_a_finishing_node_waits_a_moment_for_one_that_started_with_it(world, other_finishes):
     first, second = world.start("a"), world.start("b")
     first.add(walk(100), world.now)
     first.finish()
     first.settle()
-    world.run(4, step=1)
+    world.run(5, step=1)
     assert first.progress().delivered and not first.progress().settled
     if other_finishes:
         second.add(walk(100, seed=1), world.now)
         second.finish()
         second.settle()
-    world.run(1 if other_finishes else NEWCOMER_GRACE - 3, step=1)
+    world.run(1 if other_finishes else NEWCOMER_GRACE - 4, step=1)
     assert first.progress().settled
     assert first.boundary.extent[2] - 1 == (200 if other_finishes else 100)
+    assert first.boundary.encode() == world.coordinator.fit.pushed
+    assert world.coordinator.fit.readings == 100 + 100 * other_finishes

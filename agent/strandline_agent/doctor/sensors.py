@@ -82,7 +82,7 @@ def _judge_value(reading: Reading, mission: Mission) -> Finding:
     if not mission.is_valid(values)[0]:
         advice = "Is the sensor in the water? If the value is right, widen the valid_range."
         return Finding("source", Verdict.FAIL, f"{fact} is outside the valid_range", advice)
-    side = mission.above if mission.labels(values)[0] > 0 else mission.below
+    side = mission.class_name(mission.labels(values)[0])
     return Finding("source", Verdict.OK, f"{fact}, which is {side!r}")
 
 

@@ -105,7 +105,7 @@ def _is_count(cell: str) -> bool:
 def _counted(table: Table, column: int) -> Parser:
     number, words = table.numbers(column), table.described(column)
     unit = next((_SECONDS_IN[word] for word in words if word in _SECONDS_IN), None)
-    in_days = unit is None and _holds_spreadsheet_days(table, column)
+    in_days = unit is None and _holds_spreadsheet_days(table, column, number)
 
     def parse(row: Row) -> float | None:
         count = number(row)
@@ -118,9 +118,8 @@ def _counted(table: Table, column: int) -> Parser:
     return parse
 
 
-def _holds_spreadsheet_days(table: Table, column: int) -> bool:
+def _holds_spreadsheet_days(table: Table, column: int, number: Parser) -> bool:
     """Days from 1982 to 2064, which could also be the seconds since midnight or since a boot."""
-    number = table.numbers(column)
     counts = np.array([count for row in table.sample if (count := number(row)) is not None])
     counts = counts[(counts > 30_000) & (counts < 60_000)]
     if 2 * len(counts) <= len(_filled(table, column)):

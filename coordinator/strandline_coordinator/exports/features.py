@@ -32,7 +32,12 @@ def map_features(mission: Mission, fit: Fit, confidence: float) -> list[Feature]
 
 
 def describe_class(mission: Mission, label: int) -> dict[str, Any]:
-    return {"class": mission.above if label > 0 else mission.below, "label": label}
+    return {"class": mission.class_name(label), "label": label}
+
+
+def describe_tally(mission: Mission, above: int, below: int) -> dict[str, Any]:
+    majority = describe_class(mission, 1 if above > below else -1)
+    return majority | {"readings_above": above, "readings_below": below}
 
 
 def decimals(mission: Mission) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import shapely
 
 from strandline.errors import StrandlineError
-from strandline_coordinator.exports.features import Feature, decimals, describe_class, map_features
+from strandline_coordinator.exports.features import Feature, decimals, describe_tally, map_features
 from strandline_coordinator.exports.site_sketch import SiteSketch
 from strandline_coordinator.history import load_fit
 from strandline_coordinator.store import Store
@@ -32,9 +32,7 @@ def _sites(store: Store) -> Iterator[Feature]:
     mission, sites = store.mission, SiteSketch(MOST_SITES).update(store)
     world = mission.frame.to_world(sites["xy"]).round(decimals(mission))
     for place, (above, below) in zip(world, sites[["positive", "negative"]].tolist(), strict=True):
-        majority = describe_class(mission, 1 if above > below else -1)
-        counts = {"readings_above": above, "readings_below": below}
-        yield {"kind": "site", **majority, **counts}, shapely.Point(place)
+        yield {"kind": "site", **describe_tally(mission, above, below)}, shapely.Point(place)
 
 
 def _as_json(properties: dict[str, Any], shape: shapely.Geometry) -> dict[str, Any]:

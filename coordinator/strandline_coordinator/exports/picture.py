@@ -91,7 +91,7 @@ class _Chart:
         self.legend: list[Artist] = []
 
     def name(self, label: int) -> str:
-        name = self._mission.above if label > 0 else self._mission.below
+        name = self._mission.class_name(label)
         return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
 
     def fill(self, shape: BaseGeometry, name: str | None, **style: Any) -> None:

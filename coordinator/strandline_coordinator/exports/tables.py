@@ -2,19 +2,17 @@
 
 import csv
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from strandline.site_codec import decode_sites
 from strandline.spreadsheet import as_text
-from strandline_coordinator.exports.features import decimals, describe_class, map_features
+from strandline_coordinator.exports.features import decimals, describe_tally, map_features
 from strandline_coordinator.history import load_fit
+from strandline_coordinator.mapper import decoded_summaries
 from strandline_coordinator.store import Store
 
-_SUMMARIES_AT_ONCE = 200
 _TIMES = 0, 253_402_300_799  # the years 1970 to 9999
 
 
@@ -35,22 +33,16 @@ def write_shapes_csv(store: Store, path: Path, *, confidence: float = 0.5) -> No
 def _site_rows(store: Store) -> Iterator[dict[str, Any]]:
     mission = store.mission
     x_name, y_name = ("x", "y") if mission.planar else ("lon", "lat")
-    summaries = store.evidence(0, store.last_id("summaries"), store.excluded())
-    while chunk := list(islice(summaries, _SUMMARIES_AT_ONCE)):
-        nodes, received_at, offsets, bodies = zip(*chunk, strict=True)
-        sites, owners = decode_sites(bodies)
-        seconds = np.minimum(sites["time"] + np.take(offsets, owners), np.take(received_at, owners))
-        times = np.datetime_as_string(seconds.clip(*_TIMES).astype("M8[s]"), timezone="UTC")
+    upto = store.last_id("summaries")
+    for sites, nodes, owners in decoded_summaries(store, 0, upto, store.excluded()):
+        times = np.datetime_as_string(sites["time"].clip(*_TIMES).astype("M8[s]"), timezone="UTC")
         world = mission.frame.to_world(sites["xy"]).round(decimals(mission))
         counts = sites[["positive", "negative"]].tolist()
         for owner, time, (x, y), (above, below) in zip(
             owners.tolist(), times.tolist(), world.tolist(), counts, strict=True
         ):
-            yield {
-                **{"node": nodes[owner], "time": time, x_name: x, y_name: y},
-                **describe_class(mission, 1 if above > below else -1),
-                **{"readings_above": above, "readings_below": below},
-            }
+            row = {"node": nodes[owner], "time": time, x_name: x, y_name: y}
+            yield row | describe_tally(mission, above, below)
 
 
 def _write(path: Path, columns: tuple[str, ...], rows: Iterable[dict[str, Any]]) -> None:

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from strandline_coordinator.monitor.address import TOKEN_VARIABLE, is_loopback
+from strandline.broker import is_loopback
+from strandline_coordinator.monitor.address import TOKEN_VARIABLE
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",

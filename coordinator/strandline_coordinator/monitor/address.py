@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 
+from strandline.broker import is_loopback
 from strandline.errors import StrandlineError
 
 TOKEN_VARIABLE = "STRANDLINE_MONITOR_TOKEN"
@@ -42,10 +42,3 @@ class Address:
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

@@ -9,7 +9,7 @@ from strandline import credentials
 from strandline.broker import Broker, check_node_name
 from strandline.credentials import COORDINATOR
 from strandline.errors import StrandlineError
-from strandline.mission_file import load_mission
+from strandline.mission_file import load_mission, mission_file
 from strandline.state_folder import lock_folder
 from strandline_coordinator.provisioning import mosquitto
 from strandline_coordinator.provisioning.certificates import (
@@ -36,7 +36,7 @@ class FleetFolder:
     """The broker's password file is the roll of nodes, so a bundle may be deleted once copied."""
 
     def __init__(self, folder: Path, mission_path: Path) -> None:
-        self._mission_path = mission_path / _MISSION if mission_path.is_dir() else mission_path
+        self._mission_path = mission_file(mission_path)
         self._mission = load_mission(self._mission_path)
         self.root = folder.resolve()
         self.broker = self.root / "broker"

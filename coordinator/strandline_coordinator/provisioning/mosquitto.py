@@ -1,7 +1,6 @@
 """Mosquitto's three files: its settings, who may connect, and what each may do."""
 
 import hashlib
-import ipaddress
 import re
 import secrets
 from base64 import b64encode
@@ -9,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from strandline import wire
-from strandline.broker import NODE_NAME, Broker, down_topic, up_topic
+from strandline.broker import NODE_NAME, Broker, down_topic, is_loopback, up_topic
 from strandline.credentials import COORDINATOR
 from strandline.errors import StrandlineError
 
@@ -27,7 +26,7 @@ def format_config(folder: Path, broker: Broker) -> str:
     # A setting runs to the end of its line, and there is no way to quote one.
     if not str(folder).isprintable():
         raise StrandlineError(f"Mosquitto's settings cannot name the folder {str(folder)!r}")
-    address = f" {broker.host}" if _is_loopback(broker.host) else ""
+    address = f" {broker.host}" if is_loopback(broker.host) else ""
     return f"""\
 {_HEADING}
 listener {broker.port}{address}
@@ -74,10 +73,3 @@ def read_passwords(path: Path) -> dict[str, str]:
         elif line.strip():
             raise StrandlineError(f"{path}: line {number} is not a node's login; remove it")
     return hashes
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

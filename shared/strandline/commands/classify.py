@@ -1,6 +1,5 @@
 """`strandline classify`: which side of the boundary some positions are on."""
 
-import csv
 import io
 import json
 import os
@@ -16,7 +15,7 @@ from strandline.commands.options import EXISTING_FOLDER
 from strandline.errors import StrandlineError
 from strandline.json_lines import MAX_LINE, LineSplitter, as_position, parse_json, position_fields
 from strandline.saved_map import SavedMap, load_map
-from strandline.spreadsheet import as_text
+from strandline.spreadsheet import row_printer
 from strandline.tables import Table, open_table
 
 _ANSWERS = ("label", "probability", "surveyed")
@@ -50,9 +49,8 @@ def classify(folder: Path, points: str) -> None:
 
 def _classify_table(saved: SavedMap, table: Table) -> None:
     locate, width = table.positions(planar=saved.frame.planar), len(table.header)
-    # The csv module quotes a lone carriage return only if it is part of the line ending.
-    output = csv.writer(_UnixLines())
-    output.writerow(map(as_text, [*_renamed(table.header, _ANSWERS), *_ANSWERS]))
+    print_row = row_printer(sys.stdout.write)
+    print_row([*_renamed(table.header, _ANSWERS), *_ANSWERS])
     rows, unplaced, first_unplaced = iter(table), 0, 0
     while batch := list(islice(rows, _BATCH)):
         positions = [locate(row) if table.is_aligned(row) else None for row in batch]
@@ -66,18 +64,13 @@ def _classify_table(saved: SavedMap, table: Table) -> None:
                 unplaced, first_unplaced = unplaced + 1, first_unplaced or row.line
             # Cells beyond the header's share the last column, which keeps the answers in theirs.
             cells = [*row.cells[: width - 1], ",".join(row.cells[width - 1 :])]
-            output.writerow([*map(as_text, cells), *answer])
+            print_row([*cells, *answer])
     if unplaced:
         click.echo(
             f"Rows with no usable position, and so no answer: {unplaced:,} "
             f"(the first is on line {first_unplaced}).",
             err=True,
         )
-
-
-class _UnixLines:
-    def write(self, line: str) -> None:
-        sys.stdout.write(line.removesuffix("\r\n") + "\n")
 
 
 def _serve(saved: SavedMap) -> None:

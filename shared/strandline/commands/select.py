@@ -1,7 +1,5 @@
 """`strandline select`: the rows of a table that matter to a classifier."""
 
-import csv
-import io
 import sys
 import threading
 import time
@@ -21,7 +19,7 @@ from strandline.errors import StrandlineError
 from strandline.selection.by_class import one_against_one, within_each_class
 from strandline.selection.one_step import one_step_candidates
 from strandline.selection.threads import Progress
-from strandline.spreadsheet import as_text
+from strandline.spreadsheet import row_printer
 from strandline.tables import Row, Table, open_table
 
 #: Each method, and the options that it takes.
@@ -81,8 +79,9 @@ def select(
     except ValueError as error:
         problem = str(error).replace("soft_margin_summary", "--method soft-margin")
         raise StrandlineError(problem) from None
+    print_row = row_printer(lambda line: sys.stdout.buffer.write(line.encode()))
     for cells in [table.header, *(rows[row].cells for row in kept)]:
-        sys.stdout.buffer.write(_as_csv(cells))
+        print_row(cells)
     sys.stdout.buffer.flush()
     click.echo(f"Kept {len(kept):,} of {len(rows):,} rows; classes: {len(set(y)):,}.", err=True)
 
@@ -164,12 +163,6 @@ def _classes(table: Table, rows: list[Row], column: int) -> list[str]:
         number = None if numerals.unit_of(cell) else number_of(row)
         classes.append(names.setdefault(folded(cell) if number is None else number, cell))
     return classes
-
-
-def _as_csv(cells: list[str]) -> bytes:
-    line = io.StringIO()
-    csv.writer(line).writerow(map(as_text, cells))
-    return line.getvalue().removesuffix("\r\n").encode() + b"\n"
 
 
 @contextmanager

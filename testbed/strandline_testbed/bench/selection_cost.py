@@ -13,10 +13,9 @@ from sklearn.svm import SVC
 from strandline.arrays import Floats, Ints
 from strandline.policies import make_policy
 from strandline.policies.base import Patch, Policy
+from strandline.policies.paper import C
 from strandline_testbed.bench.tables import markdown_table
 from strandline_testbed.scenarios import make_scenario
-
-_C = 50.0
 
 
 @click.command()
@@ -58,7 +57,7 @@ def plain_recipe(X: Floats, y: Ints) -> Ints:
     """Algorithm 2 from the libraries: an SVC, then one linear programme for each hull point."""
     kept = np.zeros(len(y), np.bool_)
     if len(set(y.tolist())) == 2:
-        margins = y * SVC(kernel="linear", C=_C).fit(X, y).decision_function(X)
+        margins = y * SVC(kernel="linear", C=C).fit(X, y).decision_function(X)
         kept = margins < 1 - 1e-3
     sides = [np.flatnonzero(~kept & (y == sign)) for sign in (1, -1)]
     corners = np.concatenate([side[_hull(X[side])] for side in sides])
