@@ -31,7 +31,8 @@ def data():
     default = Path(__file__).parents[2] / "shared" / "data"
     folder = Path(os.environ.get("STRANDLINE_DATA", default)).resolve()
     if not folder.is_dir():
-        pytest.skip(f"no public data in {folder}; set STRANDLINE_DATA")
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"no public data in {folder}; set STRANDLINE_DATA")
     return folder
 
 

@@ -5,10 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from strandline.credentials import broker_with_credentials
-from strandline.mission_file import load_mission
+from strandline.mission.file import load_mission
+from strandline.transport.mqtt.credentials import broker_with_credentials
 from strandline_agent.reading import Reading
-from strandline_agent.runtime import Runtime
+from strandline_agent.runtime import NodeRuntime
 
 
 class Answer(NamedTuple):
@@ -30,7 +30,7 @@ class Agent:
     ) -> None:
         self._mission = load_mission(Path(mission))
         broker = broker_with_credentials(self._mission.broker, Path(mission))
-        self._runtime = Runtime(self._mission, node, Path(state), broker)
+        self._runtime = NodeRuntime(self._mission, node, Path(state), broker)
 
     async def __aenter__(self) -> Self:
         await self._runtime.__aenter__()

@@ -8,16 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
-from strandline import wire
-from strandline.broker import Broker, down_topic
 from strandline.errors import StrandlineError
-from strandline.link import Link
 from strandline.mission import Mission
-from strandline.node_status import Status
+from strandline.protocol.status import Status
+from strandline.transport.limits import Limits
+from strandline.transport.mqtt.broker import Broker, down_topic
+from strandline.transport.mqtt.link import Link
 from strandline_agent.clock import Clock
-from strandline_agent.journal import Bookmark
-from strandline_agent.node import SYNC_SHARE, Node, Progress
+from strandline_agent.core.node import SYNC_SHARE, Node, Progress
 from strandline_agent.reading import Item
+from strandline_agent.storage.journal import Bookmark
 
 BATCH = 1024  # readings that may wait for the worker before `add` holds its caller back
 _MAX_EVENTS = 256
@@ -26,7 +26,7 @@ SETTLE_TIMEOUT, HAND_OVER_TIMEOUT = 45.0, 3.0
 _Result = TypeVar("_Result")
 
 
-class Runtime:
+class NodeRuntime:
     """Runs a node for the length of an `async with` block. Leaving it loses no reading."""
 
     progress: Progress
@@ -51,7 +51,9 @@ class Runtime:
             broker,
             self._down_topic,
             on_message=self._on_message,
-            on_state=lambda connected: self._tell(partial(self.node.set_connected, connected)),
+            on_state=lambda connected: self._tell(
+                partial(self.node.set_link, Limits(carries_version_1=True) if connected else None)
+            ),
             may_connect=lambda: self.progress.may_connect,
         )
         self._tick = min(1.0, mission.sync_interval * (1 - SYNC_SHARE), mission.flush_interval / 2)
@@ -83,7 +85,7 @@ class Runtime:
             self._linking.cancel()
             await asyncio.wait([self._linking])
             self.node.count_traffic(self.link.take_traffic())
-            self.final: wire.Uplink = await self._on_worker(self.node.close)
+            self.final: Status = await self._on_worker(self.node.close)
 
     async def add(self, items: Sequence[Item], bookmark: Bookmark | None = None) -> None:
         """Hand over readings. With a bookmark, return only once they are on disk."""

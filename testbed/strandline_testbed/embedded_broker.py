@@ -10,8 +10,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from strandline.broker import Broker
 from strandline.errors import StrandlineError
+from strandline.transport.mqtt.broker import Broker
 
 _HOST = "127.0.0.1"
 

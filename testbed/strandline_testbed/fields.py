@@ -10,10 +10,10 @@ from scipy.interpolate import LinearNDInterpolator, NearestNDInterpolator, Regul
 from scipy.spatial import QhullError
 
 from strandline.arrays import Floats
-from strandline.columns import find_position
 from strandline.errors import StrandlineError
-from strandline.geography import Area
-from strandline.tables import open_table
+from strandline.formats.columns import find_position
+from strandline.formats.tables import open_table
+from strandline.mission.geography import Area
 
 MAX_SAMPLES = 2_000_000
 

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 
-from strandline.node_status import Status
-from strandline_coordinator.history import SAMPLED
+from strandline.protocol.status import Status
 from strandline_coordinator.monitor import Address, Source
-from strandline_coordinator.overview import count, with_statuses
+from strandline_coordinator.reporting.overview import count, with_statuses
+from strandline_coordinator.storage.history import SAMPLED
 from strandline_testbed.rehearsal import Rehearsal
 from strandline_testbed.scenarios import Scenario
 
@@ -43,7 +43,7 @@ class LiveView:
         if rehearsal.taken == rehearsal.readings:
             return
         self.statuses = dict(zip(self._names, await rehearsal.statuses(), strict=True))
-        streams = with_statuses(rehearsal.service.coordinator.store.streams(), self.statuses)
+        streams = with_statuses(rehearsal.service.coordinator.store.incarnations(), self.statuses)
         self._sample(rehearsal.time, count(rehearsal.mission, streams))
         self.progress = rehearsal.taken / rehearsal.readings
         elapsed = asyncio.get_running_loop().time() - self._began

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from strandline.errors import StrandlineError
-from strandline.geography import Area
 from strandline.mission import Mission
-from strandline_agent.file_source import check_usable
+from strandline.mission.geography import Area
 from strandline_agent.reading import Skip
+from strandline_agent.sources.file_source import check_usable
 from strandline_agent.sources.logs import Log, open_log, why_no_readings
 from strandline_testbed.tracks import Track
 

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from strandline.broker import Broker, publish_size
-from strandline.link import CLIENT_ID_LENGTH, Link
-from strandline.traffic import SEGMENT_HEADERS, Traffic
+from strandline.transport.mqtt.broker import Broker, publish_size
+from strandline.transport.mqtt.link import CLIENT_ID_LENGTH, Link
+from strandline.transport.traffic import SEGMENT_HEADERS, Traffic
 from strandline_testbed.rehearsal import Outcome, Rehearsal
 from strandline_testbed.scenarios import Scenario
 

@@ -9,12 +9,12 @@ from typing import Any
 import click
 import numpy as np
 
-from strandline import saved_map
 from strandline.errors import StrandlineError
-from strandline.state_folder import lock_folder
-from strandline_coordinator import store
+from strandline.storage import saved_map
+from strandline.storage.state_folder import lock_folder
 from strandline_coordinator.exports import draw_map, write_geojson
-from strandline_coordinator.figures import describe_totals
+from strandline_coordinator.reporting.figures import describe_totals
+from strandline_coordinator.storage import store
 from strandline_testbed.scenarios import Scenario
 from strandline_testbed.tracks import Track
 

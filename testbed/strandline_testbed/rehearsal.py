@@ -12,20 +12,20 @@ from typing import Any
 
 import numpy as np
 
-from strandline import wire
-from strandline.boundary import Boundary
-from strandline.broker import Broker, down_topic
 from strandline.errors import StrandlineError
-from strandline.link import Link
 from strandline.mission import Mission
-from strandline.node_status import Status
+from strandline.model.boundary import Boundary
+from strandline.protocol.status import Status
+from strandline.protocol.v1 import wire
+from strandline.transport.mqtt.broker import Broker
+from strandline.transport.mqtt.link import Link
 from strandline_agent.clock import Clock
-from strandline_agent.delivery import ACK_TIMEOUT
-from strandline_agent.node import Progress
+from strandline_agent.core.delivery import ACK_TIMEOUT
+from strandline_agent.core.node import Progress
 from strandline_agent.reading import Item, Reading, Skip
-from strandline_agent.runtime import Runtime
-from strandline_coordinator.overview import report
-from strandline_coordinator.service import Service
+from strandline_agent.runtime import NodeRuntime
+from strandline_coordinator.reporting.overview import report
+from strandline_coordinator.runtime import CoordinatorRuntime
 from strandline_testbed.tracks import Track
 
 MAX_NODES = 2000
@@ -54,7 +54,7 @@ class Outcome:
 
 @dataclass
 class _Vessel:
-    runtime: Runtime
+    runtime: NodeRuntime
     clock: LogClock
     track: Track
     taken: int = 0
@@ -88,13 +88,13 @@ class Rehearsal:
         for name, track in tracks.items():
             clock = LogClock(float(track.time[0]))
             options: dict[str, Any] = {"clock": clock, "make_link": make_link, "durable": False}
-            runtime = Runtime(
+            runtime = NodeRuntime(
                 mission, name, folder / "nodes" / name, broker, worker=worker, **options
             )
             counts = (skipped or {}).get(name, {})
             skips: list[Item] = [skip for why, n in counts.items() for skip in [Skip(why)] * n]
             self._vessels.append(_Vessel(runtime, clock, track, skips=skips))
-        self.service = Service(
+        self.service = CoordinatorRuntime(
             mission, folder, broker, clock=lambda: self.time, make_link=make_link, durable=False
         )
 
@@ -158,13 +158,13 @@ class Rehearsal:
 
     async def _refit(self, *, is_last: bool) -> None:
         sent = await self.service.refit(patience=0 if is_last else np.inf)
-        topics = {topic for topic, _ in sent}
+        names = {name for name, _ in sent}
         tag = wire.boundary_tag(self.service.coordinator.fit.pushed) if sent else 0
         # A push that is lost is sent again later, as it would be at sea.
         with suppress(TimeoutError):
             async with asyncio.timeout(4 * _STALL):
                 for vessel in self._vessels if sent else []:
-                    if down_topic(self.mission.topic, vessel.runtime.node.name) in topics:
+                    if vessel.runtime.node.name in names:
                         await vessel.runtime.until(lambda progress: progress.held_tag == tag)
         if self._after_flush is not None:
             await self._after_flush(self)
@@ -204,7 +204,7 @@ class Rehearsal:
         coordinator.commit(self.time)
         for vessel in self._vessels:
             runtime = vessel.runtime
-            coordinator.receive(runtime.node.topic, wire.pack_uplink(runtime.final), self.time)
+            coordinator.record_final_status(runtime.node.name, runtime.final, self.time)
         coordinator.commit(self.time)
         nodes = {vessel.runtime.node.name: vessel.runtime.node.boundary for vessel in self._vessels}
         fit = coordinator.fit

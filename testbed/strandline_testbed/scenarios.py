@@ -9,13 +9,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from strandline.arrays import Floats, Ints
-from strandline.boundary import Boundary
 from strandline.errors import StrandlineError
-from strandline.geography import Area
 from strandline.mission import Mission
-from strandline.patches import closed_length, patch_delay
-from strandline.policies import make_policy
-from strandline.policies.base import Patch
+from strandline.mission.geography import Area
+from strandline.model.boundary import Boundary
+from strandline_agent.summarise.patches import closed_length, patch_delay
+from strandline_agent.summarise.policies import make_policy
+from strandline_agent.summarise.policies.base import Patch
 from strandline_testbed.fields import Field, place_in, read_field, salish_sea, size_of
 from strandline_testbed.tracks import Track, cruise, reflect
 

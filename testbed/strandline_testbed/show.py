@@ -12,10 +12,10 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from strandline.broker import Broker
-from strandline.credentials import broker_with_credentials
+from strandline.cli.supervision import run_until_stopped
 from strandline.mission import Mission
-from strandline.supervision import run_until_stopped
+from strandline.transport.mqtt.broker import Broker
+from strandline.transport.mqtt.credentials import broker_with_credentials
 from strandline_testbed import out_folder
 from strandline_testbed.embedded_broker import embedded_broker
 from strandline_testbed.live_view import LiveView

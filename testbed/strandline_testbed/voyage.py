@@ -19,11 +19,11 @@ import numpy as np
 from strandline.arrays import Floats
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
-from strandline.mission_file import format_mission
-from strandline.state_folder import FolderInUse, lock_folder, write_atomically
-from strandline_agent.journal import Bookmark
+from strandline.mission.file import format_mission
+from strandline.storage.state_folder import FolderInUse, lock_folder, write_atomically
 from strandline_agent.reading import Reading
-from strandline_agent.runtime import BATCH, Runtime
+from strandline_agent.runtime import BATCH, NodeRuntime
+from strandline_agent.storage.journal import Bookmark
 from strandline_testbed.tracks import Track
 
 _PLAN, _MISSION = "voyage.json", "mission.toml"
@@ -83,7 +83,7 @@ class Voyage:
     def state_of(self, name: str) -> Path:
         return self.folder / _NODES / name
 
-    async def sail(self, runtime: Runtime) -> None:
+    async def sail(self, runtime: NodeRuntime) -> None:
         """Give the node each reading when it is due. One that starts late catches up."""
         rows = np.load(self.folder / _TRACKS / f"{runtime.node.name}.npy")
         rows[:, 0] += self.start

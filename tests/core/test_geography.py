@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from pyproj import Geod, Proj
 
-from strandline.geography import EARTH_RADIUS, Area, Frame
 from strandline.mission import Mission
+from strandline.mission.geography import EARTH_RADIUS, Area, Frame
 
 ORIGINS = [(5.3, 52.8), (180, -17), (-179.9, 65), (15, 89.9), (0, -90), (-70, 0)]
 

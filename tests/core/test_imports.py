@@ -44,7 +44,7 @@ def test_a_package_imports_only_what_lies_beneath_it(package, forbidden):
         assert not forbidden & set(map(package_of, imports_of(module))), module
 
 
-@pytest.mark.parametrize("logic", [f"{AGENT}.node", f"{COORDINATOR}.coordinator"])
+@pytest.mark.parametrize("logic", [f"{AGENT}.core.node", f"{COORDINATOR}.core.coordinator"])
 def test_the_logic_of_either_side_touches_no_socket_and_no_clock(logic):
     reached, waiting = set(), {logic}
     while waiting:
@@ -52,4 +52,4 @@ def test_the_logic_of_either_side_touches_no_socket_and_no_clock(logic):
         imported = imports_of(module)
         assert not {"asyncio", "socket", "paho", "time"} & set(map(package_of, imported)), module
         waiting |= (imported & SOURCES.keys()) - reached
-    assert "strandline.wire" in reached
+    assert "strandline.protocol.v1.wire" in reached

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from strandline.broker import Broker, publish_size
-from strandline.link import Link
-from strandline.mqtt_client import MAX_PACKET
+from strandline.transport.mqtt.broker import Broker, publish_size
+from strandline.transport.mqtt.client import MAX_PACKET
+from strandline.transport.mqtt.link import Link
 
 CONNACK, SUBACK = b"\x20\x02\x00\x00", b"\x90\x03\x00\x01\x00"
 

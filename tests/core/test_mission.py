@@ -6,7 +6,7 @@ import pytest
 
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
-from strandline.mission_file import format_mission, load_mission, parse_mission
+from strandline.mission.file import format_mission, load_mission, parse_mission
 from support.programs import strandline
 from support.world import square_mission
 
@@ -102,5 +102,5 @@ def test_the_fingerprint_covers_the_frame_and_the_labelling_rule_alone():
 
 
 def test_the_manual_explains_every_key():
-    manual = (Path(__file__).parents[2] / "docs" / "mission.md").read_text()
+    manual = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
     assert [field.name for field in fields(Mission) if f"`{field.name}`" not in manual] == []

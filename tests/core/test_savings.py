@@ -1,16 +1,17 @@
 import msgpack
 import numpy as np
 
-from strandline.policies.base import Patch
-from strandline.savings import BatchMeter, stream_bytes
+from strandline.transport.baselines import BatchMeter, stream_bytes
+from strandline_agent.summarise.policies.base import Patch
 from support.world import walk
 
 TOPIC = "sl/u/a"
 
 
-def patch_of(readings):
+def columns_of(readings):
     rows = np.array(readings)
-    return Patch(rows[:, 1:3], rows[:, 0], np.where(rows[:, 3] > 0, 1, -1))
+    patch = Patch(rows[:, 1:3], rows[:, 0], np.where(rows[:, 3] > 0, 1, -1))
+    return patch.time, patch.xy, patch.labels
 
 
 def test_the_stream_baseline_is_one_qos_1_packet_for_each_reading():
@@ -21,12 +22,12 @@ def test_the_stream_baseline_is_one_qos_1_packet_for_each_reading():
 
 def test_the_batch_baseline_does_not_depend_on_where_patches_end():
     readings = walk(3000)
-    whole, meter = BatchMeter(TOPIC, 300).add(patch_of(readings)), BatchMeter(TOPIC, 300)
-    assert sum(meter.add(patch_of(readings[at : at + 70])) for at in range(0, 3000, 70)) == whole
+    whole, meter = BatchMeter(TOPIC, 300).add(*columns_of(readings)), BatchMeter(TOPIC, 300)
+    assert sum(meter.add(*columns_of(readings[at : at + 70])) for at in range(0, 3000, 70)) == whole
     assert 0.3 * 3000 < whole < 1.5 * 3000
 
 
 def test_the_batch_baseline_pays_for_a_message_in_each_interval_that_has_a_reading():
     sparse = [reading._replace(time=1000 * i, x=0, y=0) for i, reading in enumerate(walk(20))]
-    one = BatchMeter(TOPIC, 300).add(patch_of(sparse[:1]))
-    assert BatchMeter(TOPIC, 300).add(patch_of(sparse)) == 20 * one
+    one = BatchMeter(TOPIC, 300).add(*columns_of(sparse[:1]))
+    assert BatchMeter(TOPIC, 300).add(*columns_of(sparse)) == 20 * one

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from strandline import wire
 from strandline.errors import WireError
-from strandline.node_status import Status
-from strandline.site_codec import MAX_INTEGER, decode_sites, encode_sites, inspect_body
-from strandline.sites import SITE, axes, bare_points, spread_from_axes, tallies
+from strandline.model.sites import SITE, axes, bare_points, spread_from_axes, tallies
+from strandline.protocol.status import Status
+from strandline.protocol.v1 import wire
+from strandline.protocol.v1.site_codec import MAX_INTEGER, decode_sites, encode_sites, inspect_body
 
 TIME = 1_800_000_000
 

@@ -11,13 +11,14 @@ from contextlib import contextmanager
 
 import pytest
 
-import strandline_agent.store
-import strandline_coordinator.coordinator
-from strandline import database, wire
-from strandline.saved_map import load_map
-from strandline.sites import tallies
-from strandline_coordinator.mapper import stored_sites
-from support.world import World, count_instead_of_fitting, square_mission, walk
+import strandline_agent.storage.store
+import strandline_coordinator.core.coordinator
+from strandline.model.sites import tallies
+from strandline.protocol.v1 import wire
+from strandline.storage import database
+from strandline.storage.saved_map import load_map
+from strandline_coordinator.mapping.mapper import stored_sites
+from support.world import MQTT, World, count_instead_of_fitting, square_mission, walk
 
 STEP = 6.0
 
@@ -50,7 +51,7 @@ class Storm:
         }
         self.hazard["lost store"] = rng.choice([0, 0, 0.03])
         self.is_armed = False
-        for module in (strandline_agent.store, strandline_coordinator.coordinator):
+        for module in (strandline_agent.storage.store, strandline_coordinator.core.coordinator):
             monkeypatch.setattr(module, "transaction", self.treacherous_transaction)
 
     def strikes(self, fault):
@@ -98,7 +99,7 @@ class Storm:
             if self.strikes("partition"):
                 self.cut_off ^= {name}
                 # Half of all partitions go unnoticed, as on a half-open connection.
-                node.set_connected(name not in self.cut_off or self.rng.random() < 0.5)
+                node.set_link(MQTT if name not in self.cut_off or self.rng.random() < 0.5 else None)
             count = self.rng.randrange(40)
             node.add(track[:count], world.now)
             del track[:count]
@@ -115,14 +116,14 @@ class Storm:
     def tick_coordinator(self):
         coordinator, now = self.world.coordinator, self.world.now
         for topic, payload in self.arrivals("u"):
-            coordinator.receive(topic, payload, now)
+            coordinator.receive(topic[-1], payload, now, MQTT)
         for message in coordinator.commit(now):
-            self.send(*message)
+            self.send(f"sl/d/{message[0]}", message[1])
         if request := coordinator.request_fit(now, patience=30):
             fit = coordinator.mapper.fit(request)
             self.maybe_crash()
             for message in coordinator.adopt(fit, now):
-                self.send(*message)
+                self.send(f"sl/d/{message[0]}", message[1])
 
     def arrivals(self, direction):
         def is_due(flight):
@@ -136,7 +137,7 @@ class Storm:
         """No node is told to finish: the ordinary timers must put everything right."""
         self.hazard, self.cut_off = {}, set()
         for name, node in self.world.nodes.items():
-            node.set_connected(True)
+            node.set_link(MQTT)
             self.tracks[name].clear()
         for pause in [STEP] * 12 + [400] * 2 + [30_000] * 2:
             self.tick(pause)

@@ -6,12 +6,12 @@ import zlib
 import msgpack
 import pytest
 
-from strandline import wire
-from strandline.site_codec import MAX_SITES
-from strandline_coordinator import fleet
-from strandline_coordinator.coordinator import Coordinator
+from strandline.protocol.v1 import wire
+from strandline.protocol.v1.site_codec import MAX_SITES
+from strandline_coordinator.core import fleet
+from strandline_coordinator.core.coordinator import Coordinator
 from support.programs import strandline
-from support.world import World, square_mission, walk
+from support.world import MQTT, World, square_mission, walk
 
 
 def summary(world, body, sequence=1, incarnation=7):
@@ -41,7 +41,7 @@ BAD_EITHER_WAY = [
 def test_a_bad_message_is_counted_on_either_side_and_both_go_on(world, payload, reason):
     node = world.start()
     node.receive(payload)
-    world.coordinator.receive("sl/u/a", payload, world.now)
+    world.coordinator.receive("a", payload, world.now, MQTT)
     node.add(walk(100), world.now)
     world.deliver()
     assert node.dropped == world.report["dropped_messages"] == {reason: 1}
@@ -65,7 +65,7 @@ def test_a_bad_message_is_counted_on_either_side_and_both_go_on(world, payload, 
     ids=range(10),
 )
 def test_a_bad_body_is_neither_stored_nor_acknowledged(world, body, reason):
-    world.coordinator.receive("sl/u/a", summary(world, body), world.now)
+    world.coordinator.receive("a", summary(world, body), world.now, MQTT)
     assert world.coordinator.commit(world.now) == []
     assert world.report["dropped_messages"] == {reason: 1}
     assert world.report["nodes"] == 0
@@ -83,9 +83,9 @@ def test_a_bad_boundary_leaves_the_nodes_own_in_place(world):
     assert sum(node.dropped.values()) == 2
 
 
-@pytest.mark.parametrize("topic", ["sl/u/", "sl/u/<b>", "sl/u/a/b", "sl/d/a", "sl/u/" + "a" * 33])
+@pytest.mark.parametrize("topic", ["", "<b>", "a/b", "a" * 33])
 def test_a_topic_without_a_proper_name_is_dropped(world, topic):
-    world.coordinator.receive(topic, hello(world), world.now)
+    world.coordinator.receive(topic, hello(world), world.now, MQTT)
     assert world.coordinator.commit(world.now) == []
     assert world.report["dropped_messages"] == {"bad_name": 1}
 
@@ -99,7 +99,7 @@ def test_a_flood_of_names_takes_bounded_memory_and_spares_known_nodes(world, fin
     )
     tracemalloc.start()
     for index in range(30_000):
-        world.coordinator.receive(f"sl/u/flood{index}", payload, world.now)
+        world.coordinator.receive(f"flood{index}", payload, world.now, MQTT)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     node.add(walk(100), world.now)
@@ -113,7 +113,7 @@ def test_names_that_never_sent_evidence_give_up_their_places(world):
     world.coordinator.close()
     world.coordinator = Coordinator(world.mission, world.folder / "base", world.now, max_nodes=3)
     for index in range(5):
-        world.coordinator.receive(f"sl/u/flood{index}", hello(world), world.now)
+        world.coordinator.receive(f"flood{index}", hello(world), world.now, MQTT)
     world.start().add(walk(100), world.now)
     world.run(600, step=100)
     assert world.report["readings"] == 0
@@ -123,7 +123,7 @@ def test_names_that_never_sent_evidence_give_up_their_places(world):
 
 def test_a_noisy_node_is_throttled_and_the_others_are_not(world):
     for sequence in range(1, 10_001):
-        world.coordinator.receive("sl/u/noisy", summary(world, [0, 0, 0, []], sequence), world.now)
+        world.coordinator.receive("noisy", summary(world, [0, 0, 0, []], sequence), world.now, MQTT)
     world.start().add(walk(100), world.now)
     world.deliver()
     assert world.report["dropped_messages"]["too_frequent"] > 7000
@@ -134,7 +134,7 @@ def test_extreme_but_valid_sites_do_not_stop_the_real_fit(tmp_path):
     world = World(tmp_path, square_mission())
     top = 2**26 - 1
     sites = [0, 0, top, top, top, top, top] + [2, 2, 0, 0, 0, 0, 0] + [top] * 7
-    world.coordinator.receive("sl/u/b", summary(world, [253, 0, 2**40, sites]), world.now)
+    world.coordinator.receive("b", summary(world, [253, 0, 2**40, sites]), world.now, MQTT)
     world.start().add(walk(1500), world.now)
     world.deliver()
     assert world.coordinator.fit.boundary.surveyed([walk(1500)[-1][1:3]])[0]

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from strandline.allowance import DAY
-from strandline.sites import tallies
-from strandline_agent import journal
+from strandline.model.sites import tallies
+from strandline.transport.allowance import DAY
+from strandline_agent.storage import journal
 from support.world import walk
 
 
@@ -88,7 +88,7 @@ def test_the_disk_cap_takes_summarised_readings_first(make_world, caplog):
 def test_the_disk_cap_takes_acknowledged_summaries_next_and_their_loss_is_reported(
     make_world, monkeypatch
 ):
-    monkeypatch.setattr("strandline_agent.disk._WORKING_ROOM", 760_000)
+    monkeypatch.setattr("strandline_agent.storage.disk._WORKING_ROOM", 760_000)
     world = make_world(policy="all", disk_mb=1, flush_interval=1)
     node = world.start()
     for seed in range(100):

@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from strandline.errors import StrandlineError
-from strandline.saved_map import load_map
-from strandline_agent.node import Node
+from strandline.storage.saved_map import load_map
+from strandline_agent.core.node import Node
 from strandline_agent.reading import Reading, Skip
-from support.world import walk
+from support.world import MQTT, walk
 
 
 def survey(world, count, seed=0, key="a"):
@@ -24,7 +24,7 @@ def test_a_summary_is_acknowledged_only_after_it_is_committed(world):
     node.add(walk(100), world.now)
     node.finish()
     (payload,) = node.step(world.now)
-    world.coordinator.receive(node.topic, payload, world.now)
+    world.coordinator.receive(node.name, payload, world.now, MQTT)
     world.coordinator.store.db.execute("PRAGMA query_only = ON")
     assert world.coordinator.commit(world.now) == []
     world.coordinator.store.db.execute("PRAGMA query_only = OFF")

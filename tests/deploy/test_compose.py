@@ -12,8 +12,8 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from strandline.mission_file import load_mission
-from strandline.state_folder import lock_folder
+from strandline.mission.file import load_mission
+from strandline.storage.state_folder import lock_folder
 from strandline_testbed.voyage import Voyage
 from support.compose import ROOT, LocalCompose, compose_config
 from support.programs import Process, require, wait_until

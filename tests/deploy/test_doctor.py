@@ -12,8 +12,8 @@ import pytest
 import serial
 
 from strandline_agent.clock import Clock
-from strandline_coordinator.overview import report
-from strandline_coordinator.store import Store
+from strandline_coordinator.reporting.overview import report
+from strandline_coordinator.storage.store import Store
 from support.programs import free_port
 from support.secured import SecuredFleet, edit, init, invoke, reachable_folder
 from support.sensors import dpt, rmc

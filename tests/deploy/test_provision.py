@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from strandline.credentials import broker_with_credentials
 from strandline.errors import StrandlineError
+from strandline.transport.mqtt.credentials import broker_with_credentials
 from support.programs import require
 from support.secured import SecuredFleet, edit, init, invoke
 

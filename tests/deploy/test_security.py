@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from strandline.link import Link, LinkError
+from strandline.transport.mqtt.link import Link, LinkError
 from support.fleet import classify
 from support.programs import strandline
 from support.secured import SecuredFleet, edit, write_survey

@@ -10,10 +10,10 @@ import shapely
 from click.testing import CliRunner
 
 from strandline.cli import main
-from strandline.geography import Area
 from strandline.mission import Mission
-from strandline.node_status import Status, Trouble
-from strandline_coordinator.status_screen import status_screen
+from strandline.mission.geography import Area
+from strandline.protocol.status import Status, Trouble
+from strandline_coordinator.reporting.status_screen import status_screen
 from support.programs import STRANDLINE, Process, strandline, wait_until
 from support.stores import Base, island
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import shapely
 
-from strandline.geography import Area
 from strandline.mission import Mission
-from strandline.saved_map import load_map
+from strandline.mission.geography import Area
+from strandline.storage.saved_map import load_map
 from strandline_coordinator.exports import geojson, write_geojson
 from strandline_testbed.fields import place_in
 from support.programs import require

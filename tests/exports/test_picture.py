@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from strandline.geography import Area
 from strandline.mission import Mission
+from strandline.mission.geography import Area
 from strandline_coordinator.exports import draw_map
 from support.stores import Base, island
 

@@ -6,12 +6,13 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from strandline import link
-from strandline.broker import Broker
-from strandline_agent import Agent, delivery
-from strandline_agent.runtime import Runtime
-from strandline_coordinator.overview import report
-from strandline_coordinator.service import Service
+from strandline.transport.mqtt import link
+from strandline.transport.mqtt.broker import Broker
+from strandline_agent import Agent
+from strandline_agent.core import delivery
+from strandline_agent.runtime import NodeRuntime
+from strandline_coordinator.reporting.overview import report
+from strandline_coordinator.runtime import CoordinatorRuntime
 from support.programs import wait_until
 from support.proxy import Proxy
 from support.world import square_mission, walk
@@ -25,8 +26,8 @@ async def test_a_half_open_connection_is_given_up_and_nothing_is_lost(
     monkeypatch.setattr(link, "SILENCE", 0.5)
     with Proxy(mosquitto.port) as proxy:
         async with (
-            Service(MISSION, tmp_path / "base", Broker.parse(mosquitto.url)) as service,
-            Runtime(MISSION, "a", tmp_path / "a", Broker.parse(proxy.url)) as node,
+            CoordinatorRuntime(MISSION, tmp_path / "base", Broker.parse(mosquitto.url)) as service,
+            NodeRuntime(MISSION, "a", tmp_path / "a", Broker.parse(proxy.url)) as node,
         ):
             await node.until(lambda progress: progress.in_touch)
             proxy.go_silent()
@@ -42,18 +43,22 @@ async def test_a_whole_fleet_drains_at_once_through_the_default_queue_limit(
     # However slow the machine, nobody may give up before the queue has filled.
     monkeypatch.setattr(delivery, "ACK_TIMEOUT", 100.0)
     monkeypatch.setattr(link, "SILENCE", 100.0)
-    monkeypatch.setattr("strandline_coordinator.service._KEEPALIVE", 100)
+    monkeypatch.setattr("strandline_coordinator.runtime._KEEPALIVE", 100)
     # Many small summaries in flight, to overflow Mosquitto's queue of 1,000 with few nodes.
     monkeypatch.setattr(delivery, "WINDOW", 300)
-    monkeypatch.setattr("strandline_agent.outbox.MAX_SITES", 2)
+    monkeypatch.setattr("strandline_agent.summarise.backlog.MAX_SITES", 2)
     broker = Broker.parse(mosquitto.url)
     with Proxy(mosquitto.port) as proxy:
         async with AsyncExitStack() as stack:
-            service = Service(MISSION, tmp_path / "base", Broker.parse(proxy.url), durable=False)
+            service = CoordinatorRuntime(
+                MISSION, tmp_path / "base", Broker.parse(proxy.url), durable=False
+            )
             await stack.enter_async_context(service)
             nodes = []
             for index in range(30):
-                node = Runtime(MISSION, f"n{index}", tmp_path / str(index), broker, durable=False)
+                node = NodeRuntime(
+                    MISSION, f"n{index}", tmp_path / str(index), broker, durable=False
+                )
                 nodes.append(await stack.enter_async_context(node))
             await asyncio.gather(*(node.until(lambda p: p.in_touch) for node in nodes))
             proxy.is_stalled = True
@@ -72,7 +77,7 @@ async def test_a_whole_fleet_drains_at_once_through_the_default_queue_limit(
 async def test_an_unreachable_broker_is_logged_once(tmp_path, mosquitto, monkeypatch, caplog):
     monkeypatch.setattr(link, "FIRST_BACKOFF", 0.01)
     mosquitto.kill()
-    async with Runtime(MISSION, "a", tmp_path, Broker.parse(mosquitto.url)):
+    async with NodeRuntime(MISSION, "a", tmp_path, Broker.parse(mosquitto.url)):
         await asyncio.sleep(0.5)
     warnings = [record for record in caplog.records if record.levelno == logging.WARNING]
     assert len(warnings) == 1

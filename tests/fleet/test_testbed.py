@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from strandline.saved_map import load_map
+from strandline.storage.saved_map import load_map
 from strandline_testbed.logged_fleet import read_fleet
 from strandline_testbed.memory import run_in_memory
 from strandline_testbed.scenarios import make_scenario

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from strandline.boundary import Boundary
 from strandline.errors import WireError
+from strandline.model.boundary import Boundary
 from support.maps import compact
 from support.programs import require
 

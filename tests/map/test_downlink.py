@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from strandline.boundary import Boundary
+from strandline.model.boundary import Boundary
 from strandline_testbed.scenarios import make_scenario
 from support.maps import compact, fuse, sites_of
 

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from strandline.boundary import Boundary
-from strandline.sites import SITE, bare_points, no_sites
-from strandline_coordinator.fusion import Fusion
-from strandline_coordinator.fusion.evidence import MOST_SQUARES, Evidence
+from strandline.model.boundary import Boundary
+from strandline.model.sites import SITE, bare_points, no_sites
+from strandline_coordinator.mapping.fusion import Fusion
+from strandline_coordinator.mapping.fusion.evidence import MOST_SQUARES, Evidence
 from strandline_testbed.scenarios import make_scenario, survey
 from support.maps import MISSION, SQUARE, cells, disc, fuse, sites_of
 

@@ -5,12 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from strandline.boundary import Boundary
-from strandline.guidance import MOST_COARSE_TALLIES, coarse_tallies, hold_time, stale_after
-from strandline.patches import patch_delay
-from strandline.policies.base import Patch
-from strandline.policies.tally import TallyPolicy
-from strandline.sites import axes, tallies
+from strandline.model.boundary import Boundary
+from strandline.model.sites import axes, tallies
+from strandline_agent.summarise.guidance import (
+    MOST_COARSE_TALLIES,
+    coarse_tallies,
+    hold_time,
+    stale_after,
+)
+from strandline_agent.summarise.patches import patch_delay
+from strandline_agent.summarise.policies.base import Patch
+from strandline_agent.summarise.policies.tally import TallyPolicy
 from support.maps import MISSION
 
 SIDE = 4096

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from strandline.geography import Area
 from strandline.mission import Mission
-from strandline.node_status import Status
+from strandline.mission.geography import Area
+from strandline.protocol.status import Status
 from support.stores import Base, island
 
 LAND = "<img src=x onerror=alert(1)>"

@@ -16,14 +16,15 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from strandline.errors import StrandlineError
-from strandline.geography import Area
 from strandline.mission import Mission
-from strandline.node_status import Status, Trouble
+from strandline.mission.geography import Area
+from strandline.protocol.status import Status, Trouble
 from strandline_coordinator.monitor import TOKEN_VARIABLE, Address, desk, downloads, server
-from strandline_coordinator.overview import report
+from strandline_coordinator.reporting.overview import report
 from support.fleet import Fleet
 from support.programs import free_port, require, strandline
 from support.stores import Base, island
+from support.world import MQTT
 
 AWKWARD = 'a"} 1 \\n <b>'
 MISSION = Mission.covering(Area(False, 10, 50, 11, 51), above=AWKWARD)
@@ -36,7 +37,7 @@ def base(tmp_path_factory):
         base.survey(island, side=20)
         status = Status(900, 70, 400, trouble=Trouble.DISK_FULL, budget_left=5, skipped={"old": 2})
         base.hear("a", status=status)
-        base.coordinator.receive("sl/u/a", b"noise", base.now)
+        base.coordinator.receive("a", b"noise", base.now, MQTT)
         base.hear("b", age=2 * MISSION.heartbeat_interval)
         yield base
 

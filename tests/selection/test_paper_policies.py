@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from strandline.policies.base import Patch
-from strandline.policies.paper import PaperPolicy
-from strandline.policies.skeleton import SkeletonPolicy
+from strandline_agent.summarise.policies.base import Patch
+from strandline_agent.summarise.policies.paper import PaperPolicy
+from strandline_agent.summarise.policies.skeleton import SkeletonPolicy
 from strandline_testbed.scenarios import make_scenario
 
 SIDE = 4096

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from strandline import samplers
 from strandline.cli import main
-from strandline.commands import select as command
+from strandline.cli import select as command
 
 CLEAN = "x,y,label\n0,0,a\n1.5,0,a\n2.5,0,b\n4,0,b\n"
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from strandline.boundary import Boundary
 from strandline.cli import main
-from strandline.saved_map import save_map
+from strandline.model.boundary import Boundary
+from strandline.storage.saved_map import save_map
 from support.programs import STRANDLINE
 from support.sensors import DEPTHS
 
@@ -96,6 +96,6 @@ def test_co_process_answers_each_line_from_the_newest_map(folder):
 
 
 def test_classify_and_sources_load_nothing_heavy():
-    imports = "import sys, strandline.commands.classify, strandline_agent.sources.logs"
+    imports = "import sys, strandline.cli.classify, strandline_agent.sources.logs"
     loaded = subprocess.check_output([sys.executable, "-c", f"{imports}; print(*sys.modules)"])
     assert not {b"scipy", b"sklearn", b"pandas"} & set(loaded.split())

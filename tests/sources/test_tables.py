@@ -3,12 +3,12 @@ import tracemalloc
 import pytest
 
 from strandline.errors import StrandlineError
-from strandline.numerals import parse_degrees, parse_number
-from strandline.spreadsheet import as_text
-from strandline.tables import open_table
-from strandline_agent.file_source import unread_batches
+from strandline.formats.numerals import parse_degrees, parse_number
+from strandline.formats.spreadsheet import as_text
+from strandline.formats.tables import open_table
 from strandline_agent.reading import Reading
 from strandline_agent.sources import parse_fixed
+from strandline_agent.sources.file_source import unread_batches
 from strandline_agent.sources.logs import open_log, why_no_readings
 from support.sensors import NOON, read_log
 

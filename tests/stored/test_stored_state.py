@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from strandline.mission_file import load_mission
-from strandline.saved_map import load_map
-from strandline.sites import tallies
+from strandline.mission.file import load_mission
+from strandline.model.sites import tallies
+from strandline.storage.saved_map import load_map
 from support.world import World
 
 
@@ -34,6 +34,6 @@ def test_a_stored_fleet_goes_on_where_it_stopped(stored):
     assert (world.report["readings"], world.start("skiff").status().backlog) == (300, 600)
     world.deliver()
     assert world.report["readings"] == tallies(world.sites).sum() == 900
-    assert len(world.coordinator.store.streams()) == 1, "the node kept its incarnation"
+    assert len(world.coordinator.store.incarnations()) == 1, "the node kept its incarnation"
     assert all(message.sequence > 1 for message in world.summaries_sent())
     world.close()

@@ -7,8 +7,8 @@ import sqlite3
 import subprocess
 from contextlib import ExitStack, closing
 
-from strandline_coordinator.overview import report
-from strandline_coordinator.store import Store
+from strandline_coordinator.reporting.overview import report
+from strandline_coordinator.storage.store import Store
 from support.programs import STRANDLINE, Process, strandline, wait_until
 
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from strandline.boundary import Boundary
-from strandline.geography import Area
 from strandline.mission import Mission
-from strandline.policies import make_policy
-from strandline.site_codec import decode_sites, encode_sites
-from strandline_coordinator.fusion import Fusion, next_push
+from strandline.mission.geography import Area
+from strandline.model.boundary import Boundary
+from strandline.protocol.v1.site_codec import decode_sites, encode_sites
+from strandline_agent.summarise.policies import make_policy
+from strandline_coordinator.mapping.fusion import Fusion
+from strandline_coordinator.mapping.push.downlink import next_push
 
 SQUARE = Area(True, 0.0, 0.0, 1.0, 1.0)
 MISSION = Mission.covering(SQUARE)

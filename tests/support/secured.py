@@ -8,8 +8,8 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from strandline.cli import main
-from strandline.credentials import broker_with_credentials
-from strandline.mission_file import load_mission
+from strandline.mission.file import load_mission
+from strandline.transport.mqtt.credentials import broker_with_credentials
 from support.programs import STRANDLINE, Process, free_port, require, wait_until
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 from contextlib import asynccontextmanager
 from functools import reduce
 
-from strandline.geography import Area
 from strandline.mission import Mission
+from strandline.mission.geography import Area
 from strandline_agent.reading import Reading
 from strandline_agent.sources.logs import open_log
 

@@ -5,12 +5,12 @@ from collections import Counter
 
 import numpy as np
 
-from strandline import wire
-from strandline.broker import up_topic
-from strandline.site_codec import encode_sites
-from strandline.sites import bare_points
-from strandline_coordinator.coordinator import Coordinator
+from strandline.model.sites import bare_points
+from strandline.protocol.v1 import wire
+from strandline.protocol.v1.site_codec import encode_sites
+from strandline_coordinator.core.coordinator import Coordinator
 from strandline_testbed.fields import place_in
+from support.world import MQTT
 
 
 class Base:
@@ -37,8 +37,7 @@ class Base:
             self._sequences[node] += 1
         sequence = self._sequences[node]
         message = wire.Uplink(self.mission.fingerprint, 7, sequence, 1, 0, body, **fields)
-        topic = up_topic(self.mission.topic, node)
-        self.coordinator.receive(topic, wire.pack_uplink(message), self.now - age)
+        self.coordinator.receive(node, wire.pack_uplink(message), self.now - age, MQTT)
         self.coordinator.commit(self.now)
 
     def survey(self, is_above, *, where=None, side=40, node="a"):

@@ -4,25 +4,29 @@ import shutil
 
 import numpy as np
 
-from strandline import wire
-from strandline.boundary import Boundary
-from strandline.broker import publish_size
-from strandline.geography import Area
 from strandline.mission import Mission
-from strandline.sites import no_sites, tallies
-from strandline.traffic import Traffic
-from strandline_agent.node import Node
+from strandline.mission.geography import Area
+from strandline.model.boundary import Boundary
+from strandline.model.sites import no_sites, tallies
+from strandline.protocol.v1 import wire
+from strandline.transport.limits import Limits
+from strandline.transport.mqtt.broker import publish_size
+from strandline.transport.traffic import Traffic
+from strandline_agent.core.node import Node
 from strandline_agent.reading import Reading
-from strandline_coordinator import mapper
-from strandline_coordinator.coordinator import Coordinator
-from strandline_coordinator.overview import node_views, report
+from strandline_coordinator.core.coordinator import Coordinator
+from strandline_coordinator.mapping import mapper
+from strandline_coordinator.reporting.overview import node_views, report
 
+MQTT = Limits(carries_version_1=True, overhead=10)
 START = 1_800_000_000.0
 
 
 def square_mission(**settings):
     """A planar square with one unit to a cell, where values above 0 are +1."""
-    return Mission.covering(Area(True, -2048, -2048, 2048, 2048), **{"threshold": 0, **settings})
+    return Mission.covering(
+        Area(True, -2048, -2048, 2048, 2048), **{"threshold": 0, "policy": "tally", **settings}
+    )
 
 
 def walk(count, seed=0, start=START - 10**7):
@@ -81,7 +85,7 @@ class World:
         node = Node(
             mission or self.mission, name or key, self.folder / key, self.now, durable=False
         )
-        node.set_connected(True)
+        node.set_link(MQTT)
         self.nodes[key] = node
         return node
 
@@ -140,14 +144,14 @@ class World:
                 node.count_traffic(Traffic(sent=size))
                 self.sent.append((self.now, size, wire.unpack_uplink(payload)))
                 if self.is_linked:
-                    self.coordinator.receive(node.topic, payload, self.now)
+                    self.coordinator.receive(node.name, payload, self.now, MQTT)
             active |= node.progress().busy
         replies = self.coordinator.commit(self.now)
         if request := self.coordinator.request_fit(self.now, patience=60):
             replies += self.coordinator.adopt(self.coordinator.mapper.fit(request), self.now)
         for topic, payload in replies:
             for node in self.nodes.values():
-                if self.is_linked and topic.endswith(f"/{node.name}"):
+                if self.is_linked and topic == node.name:
                     node.receive(payload)
                     active = True
         return active

@@ -8,19 +8,19 @@ from pathlib import Path
 
 import click
 
-from strandline.commands.options import mission_argument, state_option
-from strandline.credentials import broker_with_credentials
-from strandline.mission_file import load_mission
-from strandline.supervision import feed_watchdog, run_until_stopped
-from strandline_agent.file_source import feed_file
-from strandline_agent.runtime import Runtime
-from strandline_agent.source_choice import open_source
+from strandline.cli.options import mission_argument, state_option
+from strandline.cli.supervision import feed_watchdog, run_until_stopped
+from strandline.mission.file import load_mission
+from strandline.transport.mqtt.credentials import broker_with_credentials
+from strandline_agent.runtime import NodeRuntime
 from strandline_agent.sources import Feed
+from strandline_agent.sources.choice import open_source
+from strandline_agent.sources.file_source import feed_file
 from strandline_agent.sources.logs import Log
 
 log = logging.getLogger(__name__)
 
-Feeder = Callable[[Runtime], Awaitable[None]]
+Feeder = Callable[[NodeRuntime], Awaitable[None]]
 
 
 @click.command()
@@ -50,10 +50,10 @@ def agent(mission_path: Path, node: str, source: str, position: str | None, stat
             broker.username,
         )
     feeder = _feeder(open_source(source, position, mission))
-    run_until_stopped(run_node(Runtime(mission, node, state, broker), feeder))
+    run_until_stopped(run_node(NodeRuntime(mission, node, state, broker), feeder))
 
 
-async def run_node(runtime: Runtime, feeder: Feeder) -> None:
+async def run_node(runtime: NodeRuntime, feeder: Feeder) -> None:
     async with runtime:
         watchdog = asyncio.create_task(feed_watchdog(lambda: runtime.steps))
         try:
@@ -65,8 +65,7 @@ async def run_node(runtime: Runtime, feeder: Feeder) -> None:
             await runtime.hand_over()
         finally:
             watchdog.cancel()
-    status = runtime.final.status
-    assert status is not None
+    status = runtime.final
     skipped = ", ".join(f"{count:,} {reason}" for reason, count in status.skipped.items())
     log.info(
         "%s readings summarised, %s not yet acknowledged; skipped: %s; %s bytes up, %s down",
@@ -81,7 +80,7 @@ def _feeder(source: Feed | Log) -> Feeder:
     return partial(feed_file, source=source)
 
 
-async def _feed_live(runtime: Runtime, feed: Feed) -> None:
+async def _feed_live(runtime: NodeRuntime, feed: Feed) -> None:
     async def pump() -> None:
         async for item in feed:
             await runtime.add([item])

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import click
 
-from strandline.broker import NODE_NAME, check_node_name
-from strandline.credentials import broker_with_credentials, credentials_path
 from strandline.errors import StrandlineError
-from strandline.mission_file import load_mission
+from strandline.mission.file import load_mission
+from strandline.transport.mqtt.broker import NODE_NAME, check_node_name
+from strandline.transport.mqtt.credentials import broker_with_credentials, credentials_path
 from strandline_agent.clock import Clock
 from strandline_agent.doctor.connection import check_connection
 from strandline_agent.doctor.finding import Finding, Verdict

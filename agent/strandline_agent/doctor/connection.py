@@ -6,12 +6,12 @@ import ssl
 import time
 from contextlib import suppress
 
-from strandline import wire
-from strandline.broker import Broker, down_topic, up_topic
-from strandline.credentials import COORDINATOR, FILE_NAME
 from strandline.errors import StrandlineError, WireError
-from strandline.link import Link, LinkError
 from strandline.mission import FINGERPRINTED, Mission
+from strandline.protocol.v1 import wire
+from strandline.transport.mqtt.broker import Broker, down_topic, up_topic
+from strandline.transport.mqtt.credentials import COORDINATOR, FILE_NAME
+from strandline.transport.mqtt.link import Link, LinkError
 from strandline_agent.doctor.finding import Finding, Verdict
 
 _ASK_AGAIN = 3.0  # seconds

@@ -9,11 +9,11 @@ import numpy as np
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline_agent.doctor.finding import Finding, Verdict
-from strandline_agent.journal import sift
 from strandline_agent.reading import Item, Reading
-from strandline_agent.source_choice import open_source
 from strandline_agent.sources import Feed, FeedStatus
+from strandline_agent.sources.choice import open_source
 from strandline_agent.sources.pairing import MAX_AGE
+from strandline_agent.storage.journal import sift
 
 _IN_USE = "If the agent is running, stop it first. If gpsd has the port, use gpsd://127.0.0.1."
 _ADVICE_FOR_ERRORS = {

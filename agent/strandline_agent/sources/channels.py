@@ -14,9 +14,9 @@ from typing import Protocol
 
 import serial
 
-from strandline.broker import Broker
-from strandline.json_lines import MAX_LINE, LineSplitter
-from strandline.link import Link, in_daemon_thread
+from strandline.formats.json_lines import MAX_LINE, LineSplitter
+from strandline.transport.mqtt.broker import Broker
+from strandline.transport.mqtt.link import Link, in_daemon_thread
 from strandline_agent.reading import Skip
 from strandline_agent.sources.gpsd import WATCH
 from strandline_agent.sources.lines import LineDecoder

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from strandline.json_lines import as_number, as_position
-from strandline.timestamps import parse_time
+from strandline.formats.json_lines import as_number, as_position
+from strandline.formats.timestamps import parse_time
 from strandline_agent.sources.pairing import Event, Fix, Value, VoidFix
 
 # Reports repeat the last depth with every fix, so soundings are taken from NMEA where there is any.

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from xml.parsers import expat
 
-from strandline.columns import find_column, listing
-from strandline.json_lines import as_number, as_position
-from strandline.timestamps import parse_time
+from strandline.formats.columns import find_column, listing
+from strandline.formats.json_lines import as_number, as_position
+from strandline.formats.timestamps import parse_time
 from strandline_agent.reading import Item, Reading, Skip
 from strandline_agent.sources.log_base import CHUNK, NEEDS_THRESHOLD, Entry, Request, read_chunks
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from strandline import columns
 from strandline.errors import StrandlineError
-from strandline.json_lines import field, parse_json, position_fields
+from strandline.formats import columns
+from strandline.formats.json_lines import field, parse_json, position_fields
 from strandline_agent.reading import Item, Skip
 from strandline_agent.sources.json_records import JsonDecoder, value_names
 from strandline_agent.sources.log_base import (

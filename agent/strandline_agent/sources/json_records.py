@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from strandline import columns, json_lines
 from strandline.errors import StrandlineError
-from strandline.numerals import is_missing, parse_label
-from strandline.timestamps import from_epoch, parse_time
+from strandline.formats import columns, json_lines
+from strandline.formats.numerals import is_missing, parse_label
+from strandline.formats.timestamps import from_epoch, parse_time
 from strandline_agent.reading import Reading, Skip
 from strandline_agent.sources.pairing import Event, Fix, Value, VoidFix
 

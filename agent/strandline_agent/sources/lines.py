@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from strandline.errors import StrandlineError
-from strandline.json_lines import parse_json
+from strandline.formats.json_lines import parse_json
 from strandline.mission import Mission
 from strandline_agent.reading import Skip
 from strandline_agent.sources.gpsd import GpsdReports

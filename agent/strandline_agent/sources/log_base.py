@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from strandline.columns import folded
 from strandline.errors import StrandlineError
-from strandline.json_lines import LineSplitter
+from strandline.formats.columns import folded
+from strandline.formats.json_lines import LineSplitter
 from strandline_agent.reading import Item
 from strandline_agent.sources.pairing import FixedPosition
 

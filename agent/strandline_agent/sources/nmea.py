@@ -7,9 +7,9 @@ from typing import Any
 
 import pynmea2
 
-from strandline.columns import find_column
-from strandline.json_lines import as_number
-from strandline.timestamps import DAY, following
+from strandline.formats.columns import find_column
+from strandline.formats.json_lines import as_number
+from strandline.formats.timestamps import DAY, following
 from strandline_agent.reading import Skip
 from strandline_agent.sources.log_base import NEEDS_THRESHOLD
 from strandline_agent.sources.pairing import Event, Fix, Value, VoidFix

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from strandline.errors import StrandlineError
-from strandline.json_lines import as_position, position_fields
+from strandline.formats.json_lines import as_position, position_fields
 from strandline_agent.sources.pairing import FixedPosition
 
 FORMS = """\

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 
-from strandline import columns
-from strandline.numerals import is_missing, parse_label
-from strandline.tables import Parser, Row, Table, open_table
+from strandline.formats import columns
+from strandline.formats.numerals import is_missing, parse_label
+from strandline.formats.tables import Parser, Row, Table, open_table
 from strandline_agent.reading import Item, Reading, Skip
 from strandline_agent.sources.log_base import Entry, Request, counted_seconds, node_named
 from strandline_agent.sources.table_times import time_parser

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from strandline import columns
-from strandline.numerals import is_missing, parse_number
-from strandline.tables import Parser, Row, Table, open_table
-from strandline.timestamps import (
+from strandline.formats import columns
+from strandline.formats.numerals import is_missing, parse_number
+from strandline.formats.tables import Parser, Row, Table, open_table
+from strandline.formats.timestamps import (
     DAY,
     NUMERIC_DATE,
     UnclearTime,

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import click
 
-from strandline.commands.options import mission_argument, state_option
-from strandline.credentials import broker_with_credentials
-from strandline.mission_file import load_mission
-from strandline.supervision import feed_watchdog, run_until_stopped
-from strandline_coordinator.fleet import MAX_NODES
+from strandline.cli.options import mission_argument, state_option
+from strandline.cli.supervision import feed_watchdog, run_until_stopped
+from strandline.mission.file import load_mission
+from strandline.transport.mqtt.credentials import broker_with_credentials
+from strandline_coordinator.core.fleet import MAX_NODES
 from strandline_coordinator.monitor import TOKEN_VARIABLE, Address, Source
-from strandline_coordinator.service import Service
+from strandline_coordinator.runtime import CoordinatorRuntime
 
 
 @click.command()
@@ -44,7 +44,7 @@ def coordinator(mission_path: Path, state: Path, max_nodes: int, monitor: str | 
 
     async def serve() -> None:
         async with AsyncExitStack() as running:
-            service = Service(mission, state, broker, max_nodes=max_nodes)
+            service = CoordinatorRuntime(mission, state, broker, max_nodes=max_nodes)
             await running.enter_async_context(service)
             if address is not None:
                 # Only now, so that a coordinator with no monitor loads no web server or plotting.

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import click
 
-from strandline.commands.options import EXISTING_FOLDER
+from strandline.cli.options import EXISTING_FOLDER
 from strandline.errors import StrandlineError
-from strandline.state_folder import FolderInUse
-from strandline_coordinator.coordinator import Coordinator
-from strandline_coordinator.store import Store
+from strandline.storage.state_folder import FolderInUse
+from strandline_coordinator.core.coordinator import Coordinator
+from strandline_coordinator.storage.exclusions import excluded_nodes, set_excluded
+from strandline_coordinator.storage.store import Store
 
 
 @click.command()
@@ -19,9 +20,9 @@ from strandline_coordinator.store import Store
 def evidence(action: str, folder: Path, node: str) -> None:
     """Leave a faulty node's evidence out of the map, or put it back. Nothing is deleted."""
     with Store.open(folder) as store:
-        if node not in {stream.node for stream in store.streams()} | store.excluded():
+        if node not in {stream.node for stream in store.incarnations()} | excluded_nodes(store):
             raise StrandlineError(f"no node is named {node!r}; `strandline status` lists them")
-        store.set_excluded(node, action == "exclude")
+        set_excluded(store, node, action == "exclude")
     done = f"{node}'s evidence is {action}d"
     try:
         coordinator = Coordinator(store.mission, folder, time.time())

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from strandline.commands.options import EXISTING_FOLDER, given
-from strandline.database import transaction
+from strandline.cli.options import EXISTING_FOLDER, given
 from strandline.errors import StrandlineError
-from strandline_coordinator.store import Store
+from strandline.storage.database import transaction
+from strandline_coordinator.storage.store import Store
 
 _FORMATS = ".geojson", ".json", ".csv", ".png"
 
@@ -39,7 +39,7 @@ def export(folder: Path, path: Path, confidence: float | None, shapes: bool) -> 
             raise StrandlineError(f"cannot write {path}: {error.strerror}") from error
         finally:
             partial.unlink(missing_ok=True)
-        if not any(stream.sites for stream in store.streams()):
+        if not any(stream.sites for stream in store.incarnations()):
             click.echo(f"There is no evidence yet, so {path} holds an empty map.", err=True)
 
 

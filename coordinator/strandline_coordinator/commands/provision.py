@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from strandline.commands.options import FOLDER, mission_argument
-from strandline.credentials import COORDINATOR
+from strandline.cli.options import FOLDER, mission_argument
+from strandline.transport.mqtt.credentials import COORDINATOR
 from strandline_coordinator.provisioning import FleetFolder, mosquitto
 from strandline_coordinator.provisioning.private_files import obstacle_for
 

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from strandline.commands.options import EXISTING_FOLDER
-from strandline_coordinator.status_screen import status_screen
-from strandline_coordinator.store import Store
+from strandline.cli.options import EXISTING_FOLDER
+from strandline_coordinator.reporting.status_screen import status_screen
+from strandline_coordinator.storage.store import Store
 
 _REFRESH_INTERVAL = 2.0
 

@@ -8,10 +8,10 @@ import shapely
 from shapely.affinity import translate
 from shapely.geometry.base import BaseGeometry
 
-from strandline.geography import EARTH_RADIUS
 from strandline.mission import Mission
+from strandline.mission.geography import EARTH_RADIUS
 from strandline_coordinator.exports.shapes import Shapes, collect
-from strandline_coordinator.history import Fit
+from strandline_coordinator.storage.history import Fit
 
 Feature = tuple[dict[str, Any], BaseGeometry]
 

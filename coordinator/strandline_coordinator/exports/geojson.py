@@ -10,8 +10,8 @@ import shapely
 from strandline.errors import StrandlineError
 from strandline_coordinator.exports.features import Feature, decimals, describe_tally, map_features
 from strandline_coordinator.exports.site_sketch import SiteSketch
-from strandline_coordinator.history import load_fit
-from strandline_coordinator.store import Store
+from strandline_coordinator.storage.history import load_fit
+from strandline_coordinator.storage.store import Store
 
 MOST_SITES = 20_000
 

@@ -15,8 +15,8 @@ from matplotlib.path import Path as Outline
 from shapely.geometry.base import BaseGeometry
 
 from strandline.arrays import Floats, Ints
-from strandline.geography import Area
 from strandline.mission import Mission
+from strandline.mission.geography import Area
 from strandline_coordinator.exports.graticule import draw_graticule
 from strandline_coordinator.exports.shapes import (
     SURE,
@@ -27,8 +27,8 @@ from strandline_coordinator.exports.shapes import (
     true_line,
 )
 from strandline_coordinator.exports.site_sketch import SiteSketch
-from strandline_coordinator.history import load_fit
-from strandline_coordinator.store import Store
+from strandline_coordinator.storage.history import load_fit
+from strandline_coordinator.storage.store import Store
 
 # Orange and blue stay apart under every common colour blindness. The page uses the same.
 _FILL = {1: "#f5d7a1", -1: "#a9d0ea"}

@@ -15,8 +15,8 @@ from scipy.ndimage import gaussian_filter
 from shapely.geometry.base import BaseGeometry
 
 from strandline.arrays import Floats, Ints
-from strandline.boundary import LOG_ODDS_STEP, Boundary
 from strandline.mission import Mission
+from strandline.model.boundary import LOG_ODDS_STEP, Boundary
 
 #: Where neither class is this likely, maps show the uncertain band.
 SURE = 0.9

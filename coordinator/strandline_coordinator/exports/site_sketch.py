@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from strandline.sites import Sites, merge_by_square, no_sites
-from strandline_coordinator.mapper import stored_sites
-from strandline_coordinator.store import Store
+from strandline.model.sites import Sites, merge_by_square, no_sites
+from strandline_coordinator.mapping.mapper import stored_sites
+from strandline_coordinator.storage.exclusions import excluded_nodes
+from strandline_coordinator.storage.store import Store
 
 
 class SiteSketch:
@@ -24,7 +25,7 @@ class SiteSketch:
 
     def update(self, store: Store) -> Sites:
         """Reads only the summaries that have arrived since the last call."""
-        if (excluded := store.excluded()) != self._excluded:
+        if (excluded := excluded_nodes(store)) != self._excluded:
             self._start_afresh(excluded)
         upto, sites = store.last_id("summaries"), self._sites
         for chunk in stored_sites(store, self._upto, upto, excluded):

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from strandline.spreadsheet import as_text
+from strandline.formats.spreadsheet import as_text
 from strandline_coordinator.exports.features import decimals, describe_tally, map_features
-from strandline_coordinator.history import load_fit
-from strandline_coordinator.mapper import decoded_summaries
-from strandline_coordinator.store import Store
+from strandline_coordinator.mapping.mapper import decoded_summaries
+from strandline_coordinator.storage.exclusions import excluded_nodes
+from strandline_coordinator.storage.history import load_fit
+from strandline_coordinator.storage.store import Store
 
 _TIMES = 0, 253_402_300_799  # the years 1970 to 9999
 
@@ -34,7 +35,7 @@ def _site_rows(store: Store) -> Iterator[dict[str, Any]]:
     mission = store.mission
     x_name, y_name = ("x", "y") if mission.planar else ("lon", "lat")
     upto = store.last_id("summaries")
-    for sites, nodes, owners in decoded_summaries(store, 0, upto, store.excluded()):
+    for sites, nodes, owners in decoded_summaries(store, 0, upto, excluded_nodes(store)):
         times = np.datetime_as_string(sites["time"].clip(*_TIMES).astype("M8[s]"), timezone="UTC")
         world = mission.frame.to_world(sites["xy"]).round(decimals(mission))
         counts = sites[["positive", "negative"]].tolist()

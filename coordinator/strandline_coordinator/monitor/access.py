@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from strandline.broker import is_loopback
+from strandline.transport.mqtt.broker import is_loopback
 from strandline_coordinator.monitor.address import TOKEN_VARIABLE
 
 _HEADERS = {

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from strandline.broker import is_loopback
 from strandline.errors import StrandlineError
+from strandline.transport.mqtt.broker import is_loopback
 
 TOKEN_VARIABLE = "STRANDLINE_MONITOR_TOKEN"
 LOOPBACK = "127.0.0.1"

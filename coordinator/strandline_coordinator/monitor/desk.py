@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from strandline.database import transaction
-from strandline_coordinator.store import Store
+from strandline.storage.database import transaction
+from strandline_coordinator.storage.store import Store
 
 #: After work, a desk rests this many times as long: it shares one interpreter with ingest.
 REST = 4

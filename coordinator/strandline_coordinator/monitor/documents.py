@@ -17,17 +17,17 @@ from strandline_coordinator.exports.shapes import (
     true_line,
 )
 from strandline_coordinator.exports.site_sketch import SiteSketch
-from strandline_coordinator.history import list_fits, list_samples, load_fit
 from strandline_coordinator.monitor.metrics import FleetMetrics
 from strandline_coordinator.monitor.source import Source
-from strandline_coordinator.overview import (
+from strandline_coordinator.reporting.overview import (
     NodeView,
     count_states,
     node_views,
     report,
     with_statuses,
 )
-from strandline_coordinator.store import Store, Stream
+from strandline_coordinator.storage.history import list_fits, list_samples, load_fit
+from strandline_coordinator.storage.store import Incarnation, Store
 
 MOST_SITES = 4000
 _SETTINGS = (
@@ -110,8 +110,8 @@ class Documents:
             surveyed=(boundary.surveyed(cell) & in_area).item(),
         )
 
-    def _streams(self, store: Store) -> list[Stream]:
-        simulation, streams = self._source.simulation, store.streams()
+    def _streams(self, store: Store) -> list[Incarnation]:
+        simulation, streams = self._source.simulation, store.incarnations()
         return with_statuses(streams, simulation.statuses) if simulation else streams
 
     def _fits(self, store: Store) -> list[dict[str, float | None]]:

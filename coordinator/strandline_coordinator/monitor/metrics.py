@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from strandline.mission import Mission
-from strandline_coordinator.overview import NodeView, count_states
+from strandline_coordinator.reporting.overview import NodeView, count_states
 
 #: In a larger fleet, only a node's troubles get series of their own.
 MOST_NODES_LISTED = 2000

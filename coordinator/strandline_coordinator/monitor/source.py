@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Protocol
 
 from strandline.arrays import Floats, Ints
-from strandline.boundary import Boundary
-from strandline.node_status import Status
+from strandline.model.boundary import Boundary
+from strandline.protocol.status import Status
 
 
 class Simulation(Protocol):

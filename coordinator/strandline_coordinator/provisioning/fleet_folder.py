@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from strandline import credentials
-from strandline.broker import Broker, check_node_name
-from strandline.credentials import COORDINATOR
 from strandline.errors import StrandlineError
-from strandline.mission_file import load_mission, mission_file
-from strandline.state_folder import lock_folder
+from strandline.mission.file import load_mission, mission_file
+from strandline.storage.state_folder import lock_folder
+from strandline.transport.mqtt import credentials
+from strandline.transport.mqtt.broker import Broker, check_node_name
+from strandline.transport.mqtt.credentials import COORDINATOR
 from strandline_coordinator.provisioning import mosquitto
 from strandline_coordinator.provisioning.certificates import (
     Identity,

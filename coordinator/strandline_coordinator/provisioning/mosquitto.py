@@ -7,10 +7,10 @@ from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from strandline import wire
-from strandline.broker import NODE_NAME, Broker, down_topic, is_loopback, up_topic
-from strandline.credentials import COORDINATOR
 from strandline.errors import StrandlineError
+from strandline.protocol.v1 import wire
+from strandline.transport.mqtt.broker import NODE_NAME, Broker, down_topic, is_loopback, up_topic
+from strandline.transport.mqtt.credentials import COORDINATOR
 
 ACCOUNT = "mosquitto"  # what it becomes when root starts it, before it reads any of these files
 CONFIG, ACL, PASSWORDS = "mosquitto.conf", "acl", "passwords"

@@ -23,7 +23,7 @@ _COLUMNS = {
     "Downlink, B": ("downlink", ",.0f"),
     "Boundary, B": ("pushed", ",.0f"),
     "Batch, B": ("batch", ",.0f"),
-    "Stream, B": ("stream", ",.0f"),
+    "Incarnation, B": ("stream", ",.0f"),
 }
 
 

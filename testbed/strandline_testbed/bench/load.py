@@ -7,12 +7,12 @@ from contextlib import asynccontextmanager
 
 import numpy as np
 
-from strandline import wire
-from strandline.broker import Broker, down_topic, up_topic
-from strandline.link import Link
 from strandline.mission import Mission
-from strandline.site_codec import encode_sites
-from strandline.sites import SITE, spread_from_axes
+from strandline.model.sites import SITE, spread_from_axes
+from strandline.protocol.v1 import wire
+from strandline.protocol.v1.site_codec import encode_sites
+from strandline.transport.mqtt.broker import Broker, down_topic, up_topic
+from strandline.transport.mqtt.link import Link
 from strandline_testbed.scenarios import Scenario
 
 _INCARNATION = 2**31 + 1

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from strandline.boundary import Boundary
-from strandline_coordinator.overview import report
+from strandline.model.boundary import Boundary
+from strandline_coordinator.reporting.overview import report
 from strandline_testbed.logged_fleet import read_fleet
 from strandline_testbed.memory import run_in_memory
 from strandline_testbed.rehearsal import Rehearsal

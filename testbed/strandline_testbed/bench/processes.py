@@ -13,7 +13,7 @@ from pathlib import Path
 
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
-from strandline.mission_file import format_mission
+from strandline.mission.file import format_mission
 
 HOST = "127.0.0.1"
 _PATIENCE = 600.0

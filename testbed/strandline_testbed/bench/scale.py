@@ -13,16 +13,16 @@ from typing import Any
 import click
 import numpy as np
 
-from strandline import wire
-from strandline.broker import Broker
-from strandline.link import Link
-from strandline.saved_map import FILE_NAME
-from strandline.site_codec import MAX_SITES
+from strandline.protocol.v1 import wire
+from strandline.protocol.v1.site_codec import MAX_SITES
+from strandline.storage.saved_map import FILE_NAME
+from strandline.transport.mqtt.broker import Broker
+from strandline.transport.mqtt.link import Link
 from strandline_agent.reading import Reading
-from strandline_agent.runtime import Runtime
-from strandline_coordinator.history import load_fit
-from strandline_coordinator.overview import report
-from strandline_coordinator.store import Store
+from strandline_agent.runtime import NodeRuntime
+from strandline_coordinator.reporting.overview import report
+from strandline_coordinator.storage.history import load_fit
+from strandline_coordinator.storage.store import Store
 from strandline_testbed.bench import load, processes
 from strandline_testbed.bench.tables import markdown_table
 from strandline_testbed.rehearsal import MAX_NODES, allow_many_files
@@ -93,7 +93,7 @@ async def _many_nodes(folder: Path, url: str, count: int) -> str:
 
         return Link(*link, on_message=note, **options)
 
-    async def survey(node: Runtime, track: Track) -> None:
+    async def survey(node: NodeRuntime, track: Track) -> None:
         rows = np.column_stack([track.time, track.world, track.values]).tolist()
         await node.add([Reading(*row) for row in rows])
         await node.deliver()
@@ -103,7 +103,7 @@ async def _many_nodes(folder: Path, url: str, count: int) -> str:
             fleet, worker = [], stack.enter_context(ThreadPoolExecutor(1))
             for name in scenario.tracks:
                 options: dict[str, Any] = {"make_link": timed_link, "durable": False}
-                node = Runtime(
+                node = NodeRuntime(
                     mission, name, folder / name, Broker.parse(url), worker=worker, **options
                 )
                 fleet.append(await stack.enter_async_context(node))

@@ -11,9 +11,9 @@ from scipy.spatial import ConvexHull, QhullError
 from sklearn.svm import SVC
 
 from strandline.arrays import Floats, Ints
-from strandline.policies import make_policy
-from strandline.policies.base import Patch, Policy
-from strandline.policies.paper import C
+from strandline_agent.summarise.policies import make_policy
+from strandline_agent.summarise.policies.base import Patch, Policy
+from strandline_agent.summarise.policies.paper import C
 from strandline_testbed.bench.tables import markdown_table
 from strandline_testbed.scenarios import make_scenario
 

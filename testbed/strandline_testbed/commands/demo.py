@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from strandline.commands.options import FOLDER, labelling_options, policy_option
+from strandline.cli.options import FOLDER, labelling_options, policy_option
 from strandline_testbed.commands.options import (
     broker_option,
     chosen_scenario,

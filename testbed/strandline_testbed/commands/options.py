@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from strandline.commands.options import EXISTING_FILE, given
+from strandline.cli.options import EXISTING_FILE, given
 from strandline.errors import StrandlineError
 from strandline_testbed.scenarios import SCENARIOS, Scenario, field_scenario, make_scenario
 

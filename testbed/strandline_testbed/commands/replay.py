@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from strandline.commands.options import (
+from strandline.cli.options import (
     EXISTING_FILE,
     FOLDER,
     given,
     labelling_options,
     policy_option,
 )
-from strandline.mission_file import load_mission
+from strandline.mission.file import load_mission
 from strandline_testbed.commands.options import broker_option
 from strandline_testbed.logged_fleet import read_fleet
 from strandline_testbed.show import show

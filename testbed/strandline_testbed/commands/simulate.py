@@ -8,20 +8,20 @@ from typing import Any
 
 import click
 
-from strandline.commands.options import (
+from strandline.cli.options import (
     EXISTING_FOLDER,
     FOLDER,
     given,
     labelling_options,
     policy_option,
 )
-from strandline.credentials import broker_with_credentials
+from strandline.cli.supervision import run_until_stopped
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
-from strandline.mission_file import load_mission
-from strandline.supervision import run_until_stopped
+from strandline.mission.file import load_mission
+from strandline.transport.mqtt.credentials import broker_with_credentials
 from strandline_agent.commands.agent import run_node
-from strandline_agent.runtime import Runtime
+from strandline_agent.runtime import NodeRuntime
 from strandline_testbed.logged_fleet import read_fleet
 from strandline_testbed.tracks import Track
 from strandline_testbed.voyage import Voyage
@@ -84,25 +84,27 @@ def node(folder: Path, broker: str | None, pulse: Path | None) -> None:
     voyage, mission = Voyage.open(folder), load_mission(folder)
     address = broker_with_credentials(broker or mission.broker, folder)
 
-    async def sail(runtime: Runtime) -> None:
+    async def sail(runtime: NodeRuntime) -> None:
         await voyage.sail(runtime)
         await runtime.deliver()
         runtime.resume()
         log.info("the track has ended, and all is acknowledged")
 
-    async def stay_afloat(runtime: Runtime) -> None:
+    async def stay_afloat(runtime: NodeRuntime) -> None:
         while True:
             await runtime.until(lambda _: True)
             if pulse is not None:
                 pulse.touch()
             await asyncio.sleep(_PULSE_INTERVAL)
 
-    async def feed(runtime: Runtime) -> None:
+    async def feed(runtime: NodeRuntime) -> None:
         await asyncio.gather(sail(runtime), stay_afloat(runtime))
 
     with voyage.claim() as name:
         log.info("this node is %s", name)
-        run_until_stopped(run_node(Runtime(mission, name, voyage.state_of(name), address), feed))
+        run_until_stopped(
+            run_node(NodeRuntime(mission, name, voyage.state_of(name), address), feed)
+        )
 
 
 def _simulated(name: str, count: int, settings: dict[str, Any]) -> tuple[Mission, dict[str, Track]]:

@@ -1,0 +1,1 @@
+"""A node's logic, with no socket, thread or clock."""

@@ -1,0 +1,70 @@
+"""Keeps the state folder within its cap, and finds room on a disk that others have filled."""
+
+import shutil
+import sqlite3
+from contextlib import suppress
+
+from strandline.storage.database import error_code
+from strandline_agent.storage.journal import Journal
+from strandline_agent.storage.outbox import Outbox
+from strandline_agent.storage.store import NodeStore
+from strandline_agent.summarise.backlog import Backlog
+
+_MB = 1_000_000
+# The write-ahead log, its index, the boundary, and one batch written before the cap is checked.
+_WORKING_ROOM = 560_000
+_READINGS_AT_ONCE, _SUMMARIES_AT_ONCE = 2000, 16
+
+
+class Disk:
+    def __init__(
+        self,
+        store: NodeStore,
+        journal: Journal,
+        outbox: Outbox,
+        backlog: Backlog,
+        cap_mb: float,
+        *,
+        reserve: bool,
+    ) -> None:
+        self._store = store
+        self._journal = journal
+        self._outbox = outbox
+        self._backlog = backlog
+        self.has_merged = False
+        # Even deleting takes space in the log, so we keep some to give back when there is none.
+        self._reserve = store.path.with_name("reserve")
+        reserve_size = int(min(_MB, cap_mb * _MB / 8))
+        self._cap = cap_mb * _MB - reserve_size - _WORKING_ROOM
+        if reserve and not self._reserve.exists():
+            try:
+                self._reserve.write_bytes(bytes(reserve_size))
+            except OSError:
+                self._reserve.unlink(missing_ok=True)
+
+    def enforce_cap(self) -> None:
+        self._shrink_to(self._cap)
+        if self._bytes("page_count") > self._cap + _WORKING_ROOM / 2:
+            self._store.db.executescript("PRAGMA incremental_vacuum")
+
+    def make_room(self, error: sqlite3.Error) -> None:
+        """Free pages inside the database, which later writes can use however full the disk is."""
+        is_full = error_code(error) == sqlite3.SQLITE_FULL
+        if not is_full and shutil.disk_usage(self._reserve.parent).free > _MB:
+            return  # A lock or a passing fault is no reason to delete history.
+        self._reserve.unlink(missing_ok=True)
+        with suppress(sqlite3.OperationalError):
+            self._store.db.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
+            self._shrink_to(self._bytes("page_count") * 0.75)
+
+    def _shrink_to(self, size: float) -> None:
+        while self._bytes("page_count") - self._bytes("freelist_count") > size:
+            with self._store.transaction():
+                if self._journal.prune(_READINGS_AT_ONCE) or self._outbox.prune(_SUMMARIES_AT_ONCE):
+                    continue
+                if not self._backlog.shrink():
+                    return
+                self.has_merged = True
+
+    def _bytes(self, counter: str) -> int:
+        return int(self._store.scalar(f"PRAGMA {counter}") * self._store.scalar("PRAGMA page_size"))

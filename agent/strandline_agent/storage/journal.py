@@ -1,0 +1,131 @@
+"""Raw readings: buffered in memory, then written to the database in batches."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from strandline.arrays import Bools, Floats
+from strandline.mission import Mission
+from strandline.protocol.status import MAX_REASONS
+from strandline_agent.reading import Item, Skip
+from strandline_agent.storage.store import NodeStore
+
+MAX_BUFFERED = 50_000
+_REMEMBERED_FILES = 200
+
+# The columns of a block of readings, in memory as in the table. A missing UTC is NaN.
+UPTIME, UTC, X, Y, VALUE = range(5)
+
+
+class Bookmark(NamedTuple):
+    """How far a log has been read. It is committed with the readings, so a restart is exact."""
+
+    key: str
+    items: int
+    checksum: int
+
+
+def usable(mission: Mission, rows: Floats) -> tuple[Bools, dict[str, Bools]]:
+    """Which rows the mission accepts, and which it skips for each reason."""
+    world, values = rows[:, X : Y + 1], rows[:, VALUE]
+    present = np.isfinite(values) & np.isfinite(world).all(axis=1)
+    inside = present & mission.bounds.contains(np.where(present[:, None], world, 0))
+    accepted = inside & mission.is_valid(values)
+    return accepted, {
+        "missing_value": ~present,
+        "outside_area": present & ~inside,
+        "out_of_range": inside & ~accepted,
+    }
+
+
+def sift(
+    mission: Mission, items: Iterable[Item], uptime: float, utc: float | None
+) -> tuple[Floats, Counter[str]]:
+    """The usable readings as rows, and a count of the rest. One with no time gets the node's."""
+    stamped, skipped = [], Counter[str]()
+    for item in items:
+        if isinstance(item, Skip):
+            skipped[item.reason] += 1
+        else:
+            stamped.append((uptime, utc if item.time is None else item.time, *item[1:]))
+    rows = np.array(stamped, dtype=np.float64).reshape(-1, 5)
+    if stamped:
+        rows[np.isinf(rows[:, UTC]), UTC] = np.nan
+        accepted, reasons = usable(mission, rows)
+        skipped.update({reason: int(mask.sum()) for reason, mask in reasons.items()})
+        rows = rows[accepted]
+    return rows, +skipped
+
+
+def count_skips(totals: dict[str, int], more: dict[str, int]) -> None:
+    for reason, number in more.items():
+        if number:
+            fits = reason in totals or len(totals) < MAX_REASONS - 1
+            key = reason if fits else "other"
+            totals[key] = totals.get(key, 0) + number
+
+
+class Journal:
+    def __init__(self, store: NodeStore, mission: Mission) -> None:
+        self._store = store
+        self._mission = mission
+        self.position: tuple[float, float] | None = None
+        self.clear_buffer()
+
+    @property
+    def has_unwritten(self) -> bool:
+        return bool(self.buffered or self.unwritten_skips or self.bookmark)
+
+    def add(self, items: Iterable[Item], uptime: float, utc: float | None) -> None:
+        rows, skipped = sift(self._mission, items, uptime, utc)
+        if self.buffered >= MAX_BUFFERED:
+            skipped["buffer_full"] += len(rows)
+        elif len(rows):
+            self._blocks.append(rows)
+            self.buffered += len(rows)
+            self.position = rows[-1, X], rows[-1, Y]
+        self.unwritten_skips += skipped
+
+    def write(self) -> None:
+        """Write the buffer. The caller clears it once the transaction has committed."""
+        totals, quantity = self._store.totals, self._mission.quantity
+        for block in self._blocks:
+            numbered = enumerate(block.tolist(), totals.journalled + 1)
+            self._store.db.executemany(
+                "INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [(number, quantity, *row) for number, row in numbered],
+            )
+            totals.journalled += len(block)
+        count_skips(totals.skipped, self.unwritten_skips)
+        if self.bookmark:
+            totals.files.pop(self.bookmark.key, None)
+            totals.files[self.bookmark.key] = [self.bookmark.items, self.bookmark.checksum]
+            totals.files = dict(list(totals.files.items())[-_REMEMBERED_FILES:])
+
+    def clear_buffer(self) -> None:
+        self._blocks: list[Floats] = []
+        self.buffered = 0
+        self.unwritten_skips: Counter[str] = Counter()
+        self.bookmark: Bookmark | None = None
+
+    def read_after(self, cursor: int, most: int) -> tuple[Floats, Bools]:
+        """The next readings, whose ids are consecutive, and which are of the mission's quantity."""
+        found = self._store.db.execute(
+            "SELECT uptime, utc, x, y, value, quantity FROM readings "
+            "WHERE id > ? ORDER BY id LIMIT ?",
+            (cursor, most),
+        )
+        rows = np.array(found.fetchall(), dtype=np.float64).reshape(-1, 6)
+        return rows[:, :5], rows[:, 5] == self._mission.quantity
+
+    def prune(self, most: int) -> bool:
+        """Delete the oldest readings that have been summarised. False if there are none."""
+        totals = self._store.totals
+        upto = min(self._store.ledger.cursor, totals.pruned + most)
+        if upto <= totals.pruned:
+            return False
+        self._store.db.execute("DELETE FROM readings WHERE id <= ?", (upto,))
+        totals.pruned = upto
+        return True

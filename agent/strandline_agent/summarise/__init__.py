@@ -1,0 +1,1 @@
+"""From journalled readings to the bodies of summaries."""

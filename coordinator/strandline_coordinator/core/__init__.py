@@ -1,0 +1,1 @@
+"""The coordinator's logic, with no socket, thread or clock."""

@@ -1,0 +1,47 @@
+"""When a node that is about to stop may be told that it has the last boundary."""
+
+from collections.abc import Iterable
+
+from strandline_coordinator.storage.store import Incarnation
+
+#: Nodes that read logs side by side should end with the same map, so the answer waits this long
+#: for a node that has just joined to finish too.
+NEWCOMER_GRACE = 15.0
+
+
+class Settling:
+    def __init__(self) -> None:
+        self._waiting: dict[int, tuple[Incarnation, int]] = {}  # and the summary to fit
+        self._newcomers: dict[int, tuple[Incarnation, float]] = {}  # and when each joined
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    def note(
+        self, joined: Iterable[Incarnation], asking: Iterable[Incarnation], upto: int, now: float
+    ) -> None:
+        """`upto` is the id of the newest summary that holds evidence."""
+        self._newcomers.update({stream.id: (stream, now) for stream in joined})
+        a_newcomer_has_finished = False
+        for stream in asking:
+            self._waiting.setdefault(stream.id, (stream, upto))
+            a_newcomer_has_finished |= self._newcomers.pop(stream.id, None) is not None
+        if a_newcomer_has_finished:
+            self._waiting = {key: (stream, upto) for key, (stream, _) in self._waiting.items()}
+
+    def take_ready(self, fitted_upto: int, now: float) -> dict[int, Incarnation]:
+        if not self._waiting:
+            return {}
+        self._newcomers = {
+            key: (stream, joined_at)
+            for key, (stream, joined_at) in self._newcomers.items()
+            if abs(now - joined_at) < NEWCOMER_GRACE and not stream.has_left
+        }
+        ready = {
+            key: stream
+            for key, (stream, upto) in self._waiting.items()
+            if upto <= fitted_upto and not self._newcomers
+        }
+        for key in ready:
+            del self._waiting[key]
+        return ready

@@ -1,0 +1,1 @@
+"""From evidence to the field, and from that to the nodes' boundaries."""

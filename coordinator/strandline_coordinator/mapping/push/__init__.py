@@ -1,0 +1,1 @@
+"""The few bytes of the field that nodes are sent."""

@@ -1,0 +1,142 @@
+"""`strandline classify`: which side of the boundary some positions are on."""
+
+import io
+import json
+import os
+import sys
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from strandline.cli.options import EXISTING_FOLDER
+from strandline.errors import StrandlineError
+from strandline.formats.json_lines import (
+    MAX_LINE,
+    LineSplitter,
+    as_position,
+    parse_json,
+    position_fields,
+)
+from strandline.formats.spreadsheet import row_printer
+from strandline.formats.tables import Table, open_table
+from strandline.storage.saved_map import SavedMap, load_map
+
+_ANSWERS = ("label", "probability", "surveyed")
+_BATCH = 2048
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=EXISTING_FOLDER)
+@click.argument("points", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+def classify(folder: Path, points: str) -> None:
+    """Say which side of the boundary each position is on.
+
+    DIR is an --out folder, or a node's or the coordinator's --state folder. POINTS is a table with
+    lat and lon, or x and y. It is printed as CSV, followed by label (1 or -1), probability (of 1)
+    and surveyed.
+
+    With - for POINTS, each JSON line on standard input, such as {"lat": 46.2, "lon": -124.1}, is
+    answered at once by a JSON line, from the newest map.
+    """
+    saved = load_map(folder)
+    if saved.encoded is None:
+        click.echo(f"{folder} has no boundary yet, so nowhere is surveyed.", err=True)
+    if points == "-":
+        _serve(saved)
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    with open_table(points) as table:
+        _classify_table(saved, table)
+
+
+def _classify_table(saved: SavedMap, table: Table) -> None:
+    locate, width = table.positions(planar=saved.frame.planar), len(table.header)
+    print_row = row_printer(sys.stdout.write)
+    print_row([*_renamed(table.header, _ANSWERS), *_ANSWERS])
+    rows, unplaced, first_unplaced = iter(table), 0, 0
+    while batch := list(islice(rows, _BATCH)):
+        positions = [locate(row) if table.is_aligned(row) else None for row in batch]
+        answers = _answers(saved, [position for position in positions if position])
+        for row, position in zip(batch, positions, strict=True):
+            answer = ["", "", ""]
+            if position:
+                label, probability, surveyed = next(answers)
+                answer = [str(label), f"{probability:.4f}", str(surveyed).lower()]
+            else:
+                unplaced, first_unplaced = unplaced + 1, first_unplaced or row.line
+            # Cells beyond the header's share the last column, which keeps the answers in theirs.
+            cells = [*row.cells[: width - 1], ",".join(row.cells[width - 1 :])]
+            print_row([*cells, *answer])
+    if unplaced:
+        click.echo(
+            f"Rows with no usable position, and so no answer: {unplaced:,} "
+            f"(the first is on line {first_unplaced}).",
+            err=True,
+        )
+
+
+def _serve(saved: SavedMap) -> None:
+    for line in _input_lines():
+        reply: dict[str, Any] = {}
+        try:
+            request = _request(line)
+            names = _renamed(request, (*_ANSWERS, "class", "error"))
+            reply = dict(zip(names, request.values(), strict=True))
+            saved = saved.refreshed()
+            reply |= _reply(saved, request)
+        except (StrandlineError, OSError) as error:
+            reply["error"] = str(error)
+        click.echo(json.dumps(reply))
+
+
+def _input_lines() -> Iterator[str | None]:
+    splitter = LineSplitter()
+    while data := os.read(0, MAX_LINE):
+        yield from splitter.feed(data)
+    yield from splitter.finish()
+
+
+def _request(line: str | None) -> dict[str, Any]:
+    if line is None:
+        raise StrandlineError(f"a line may hold {MAX_LINE:,} bytes")
+    request = parse_json(line) if line.lstrip().startswith("{") else None
+    if not isinstance(request, dict):
+        raise StrandlineError("each line must be a JSON object; for a table, give its path")
+    return request
+
+
+def _reply(saved: SavedMap, request: dict[str, Any]) -> dict[str, Any]:
+    planar = saved.frame.planar
+    position = as_position(*position_fields(request, planar=planar), planar=planar)
+    if position is None:
+        raise StrandlineError(f"it needs {'x and y' if planar else 'lat and lon, in degrees'}")
+    label, probability, surveyed = next(_answers(saved, [position]))
+    return {
+        "label": label,
+        "probability": round(probability, 4),
+        "surveyed": surveyed,
+        "class": saved.class_names[label > 0],
+    }
+
+
+def _answers(
+    saved: SavedMap, positions: list[tuple[float, float]]
+) -> Iterator[tuple[int, float, bool]]:
+    if positions:
+        yield from zip(*(answer.tolist() for answer in saved.classify(positions)), strict=True)
+
+
+def _renamed(names: Collection[str], reserved: tuple[str, ...]) -> list[str]:
+    """The input's own `label` becomes `input_label`, so that nobody takes it for the answer."""
+    taken = set(names)
+
+    def rename(name: str) -> str:
+        while name in taken:
+            name = f"input_{name}"
+        return name
+
+    return [rename(name) if name.casefold() in reserved else name for name in names]

@@ -1,1 +1,0 @@
-"""Subcommands, one to a file; each is loaded only when it is run."""

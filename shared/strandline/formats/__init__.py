@@ -1,0 +1,1 @@
+"""Tables, times and JSON lines, as people write them."""

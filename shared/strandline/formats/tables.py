@@ -1,0 +1,240 @@
+"""Reading tables as people save them, a row at a time.
+
+with open_table(path) as table:
+    depth = table.numbers(table.require("depth"))
+    for row in table:
+        print(row.line, depth(row))
+"""
+
+import csv
+import math
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from strandline.errors import StrandlineError
+from strandline.formats import numerals
+from strandline.formats.columns import find_column, find_position, listing, words_of
+from strandline.formats.table_layout import HEADER_WITHIN, Row, find_layout, split_rows, trimmed
+
+__all__ = ["Row", "Table", "on_globe", "open_table"]
+
+MAX_LINE = 131_072
+_MAX_QUOTED_ROW = 8 * MAX_LINE
+_HEMISPHERE_COLUMN = re.compile("(lat|lon)?(ns|ew|hem|hemisphere)|(lat|lon)dir")
+_SAMPLE_LINES = 1000
+_SAMPLE_CHARACTERS = 262_144
+
+Parser = Callable[[Row], float | None]
+
+
+@contextmanager
+def open_table(path: Path | str) -> Iterator["Table"]:
+    with Path(path).open(encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        yield Table(file, str(path))
+
+
+def on_globe(lon: float, lat: float) -> tuple[float, float] | None:
+    """The position with its longitude within ±180°, or None if there is no such place."""
+    if -90 <= lat <= 90 and -180 <= lon <= 360:
+        return lon - 360 if lon > 180 else lon, lat
+    return None
+
+
+class Table:
+    """A header, and rows that can be iterated once.
+
+    Short rows are padded to the header's width. A row with more cells than that keeps them, and
+    `is_aligned` says that its columns cannot be trusted.
+    """
+
+    def __init__(self, file: TextIO, name: str) -> None:
+        self.name = name
+        self._quoted_since_row = 0
+        lines = self._bounded_lines(file)
+        head = _first_lines(lines)
+        if head and "\0" in head[0].strip("\0"):
+            raise self.error("this is not UTF-8 text; save it as CSV (UTF-8)")
+        layout = find_layout(head)
+        if layout is None:
+            raise self.error(
+                f"no header naming the columns is in the first {HEADER_WITHIN} rows"
+                if "".join(head).strip()
+                else "the file is empty"
+            )
+        self.header = layout.header
+        self._layout = layout
+        rows = self._body(chain(head[layout.last_line :], lines))
+        #: The first rows, from which each column's spelling is learnt.
+        self.sample = list(islice(rows, max(len(head) - layout.last_line, 1)))
+        self._rows = chain(self.sample, rows)
+
+    def __iter__(self) -> Iterator[Row]:
+        return self._rows
+
+    def is_aligned(self, row: Row) -> bool:
+        # Between spaces, an empty cell leaves no trace of which column it was in.
+        has_gap = self._layout.separator == " " and not row.cells[-1]
+        return len(row.cells) == len(self.header) and not has_gap
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of these names, whatever its case, spacing or unit."""
+        try:
+            return find_column(self.header, *names)
+        except StrandlineError as error:
+            raise self.error(str(error)) from None
+
+    def require(self, *names: str) -> int:
+        column = self.find(*names)
+        if column is None:
+            raise self.lacks(f"no column is called {names[0]!r}")
+        return column
+
+    def has_position(self, *, planar: bool) -> bool:
+        return self._position_columns(planar) is not None
+
+    def described(self, column: int) -> list[str]:
+        """The words of a column's name and unit, in lower case."""
+        return words_of(" ".join([self.header[column], *self._layout.units[column : column + 1]]))
+
+    def numbers(self, column: int) -> Parser:
+        """A function from a row to this column's finite number, or None if it has none."""
+        cells = [row.cells[column] for row in self.sample]
+        mark = numerals.decimal_mark(cells)
+        if mark is None and any("," in cell or "." in cell for cell in cells):
+            mark = self._decimal_mark
+        unit = next((numerals.unit_of(cell) for cell in cells if numerals.is_number(cell)), "")
+
+        def parse(row: Row) -> float | None:
+            cell = row.cells[column]
+            if mark != "," or "." not in cell:
+                number = _plain_number(cell.replace(",", ".") if mark == "," else cell)
+                if number is not None:
+                    return number
+            try:
+                return numerals.parse_number(cell, mark or self._decimal_mark, unit)
+            except numerals.AmbiguousNumber:
+                raise self.error(
+                    f"the comma in {cell!r} could mark decimals or thousands; write it as "
+                    f"{cell.replace(',', '.')} or {cell.replace(',', '')}",
+                    row,
+                ) from None
+
+        return parse
+
+    def positions(self, *, planar: bool) -> Callable[[Row], tuple[float, float] | None]:
+        """A function from a row to (x, y) or (longitude, latitude), or None if it has none."""
+        found = self._position_columns(planar)
+        if found is None:
+            raise self.lacks(f"it needs columns called {'x and y' if planar else 'lat and lon'}")
+        parse_x = self.numbers(found[0]) if planar else self._degrees(found[0], "EW")
+        parse_y = self.numbers(found[1]) if planar else self._degrees(found[1], "NS")
+
+        def parse(row: Row) -> tuple[float, float] | None:
+            x, y = parse_x(row), parse_y(row)
+            if x is None or y is None:
+                return None
+            return (x, y) if planar else on_globe(x, y)
+
+        return parse
+
+    def error(self, problem: str, row: Row | None = None) -> StrandlineError:
+        return StrandlineError(f"{self.name}{f', line {row.line}' if row else ''}: {problem}")
+
+    def lacks(self, problem: str) -> StrandlineError:
+        return self.error(f"{problem}; its columns are {listing(self.header)}")
+
+    def _position_columns(self, planar: bool) -> tuple[int, int] | None:
+        try:
+            return find_position(self.header, planar=planar)
+        except StrandlineError as error:
+            raise self.error(str(error)) from None
+
+    def _degrees(self, column: int, hemispheres: str) -> Parser:
+        """The hemisphere may be in the cell, in the next column, or in the column's unit."""
+        far_side = {"EW": {"w", "west", "degw"}, "NS": {"s", "south", "degs"}}[hemispheres]
+        near_side = {"e", "east", "n", "north", "negative"}
+        words = set(self.described(column))
+        is_reversed = bool(words & far_side) and not words & near_side
+        next_name = "".join(words_of("".join(self.header[column + 1 : column + 2])))
+        has_side = _HEMISPHERE_COLUMN.fullmatch(next_name) is not None
+
+        def parse(row: Row) -> float | None:
+            cell = row.cells[column] + row.cells[column + 1] if has_side else row.cells[column]
+            degrees = _plain_number(cell.replace(",", "."))
+            if degrees is None:
+                degrees = numerals.parse_degrees(cell, hemispheres)
+            return -abs(degrees) if is_reversed and degrees else degrees
+
+        return parse
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        return numerals.decimal_mark(cell for row in self.sample[:100] for cell in row.cells)
+
+    def _bounded_lines(self, file: TextIO) -> Iterator[str]:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), start=1):
+            if len(line) > MAX_LINE:
+                raise self.error(f"a line may hold {MAX_LINE:,} characters", Row(number, []))
+            if '"' in line:
+                self._quoted_since_row += len(line)
+                if self._quoted_since_row > _MAX_QUOTED_ROW:
+                    raise self.error("quotes join too many lines into one row", Row(number, []))
+            yield line
+
+    def _body(self, lines: Iterator[str]) -> Iterator[Row]:
+        width, line = len(self.header), self._layout.last_line
+        try:
+            for row in split_rows(lines, self._layout.separator, line):
+                if row.line > line + 1:
+                    self._check_quotes(row)
+                line, cells = row
+                self._quoted_since_row = 0
+                if cells[0].startswith("#") and _is_comment(cells, width):
+                    continue
+                if len(cells) != width:
+                    cells[:] = trimmed(cells)
+                    cells += [""] * (width - len(cells))
+                if cells != self.header:  # Joined files repeat their header.
+                    yield row
+        except csv.Error as error:
+            problem = f"a quote is never closed, or a cell is too long ({error})"
+            raise self.error(problem, Row(line + 1, [])) from None
+
+    def _check_quotes(self, row: Row) -> None:
+        """A stray quote would swallow the rows below it without a word."""
+        for cell in row.cells:
+            swallowed = cell.splitlines()[1:]
+            for text in swallowed:
+                parts = text.split(self._layout.separator)
+                if len(parts) >= len(self.header) and sum(map(numerals.is_number, parts)) > 1:
+                    start = Row(row.line - len(swallowed), [])
+                    raise self.error("a quote opens here and is not closed on this row", start)
+
+
+def _is_comment(cells: list[str], width: int) -> bool:
+    """Not every row that starts with # is: #12 may be a name, and #N/A a missing value."""
+    return cells[0].startswith("# ") or len(cells) < width or len(trimmed(cells)) == 1 < width
+
+
+def _first_lines(lines: Iterator[str]) -> list[str]:
+    head, size = [], 0
+    for line in lines:
+        head.append(line)
+        size += len(line)
+        if len(head) == _SAMPLE_LINES or size > _SAMPLE_CHARACTERS:
+            break
+    return head
+
+
+def _plain_number(cell: str) -> float | None:
+    """The usual case, quickly."""
+    try:
+        number = float(cell)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) and "_" not in cell else None

@@ -1,0 +1,136 @@
+"""Reading and writing mission.toml."""
+
+import difflib
+import json
+import tomllib
+from collections.abc import Collection
+from dataclasses import MISSING, fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from strandline.errors import StrandlineError
+from strandline.mission import Mission
+
+FORMAT = 1
+MAX_BYTES = 64 * 1024
+_RULES = {field.name: field.metadata["rule"] for field in fields(Mission)}
+_TABLES = [key for key, rule in _RULES.items() if rule.is_table]
+
+# What `init` shows: for each key a comment, and an example for when it is unset.
+_LAYOUT: dict[str, list[tuple[str, str, Any]]] = {
+    "Where. The area may grow later; origin and resolution must stay as they are.": [
+        ("area", "west, south, east, north", None),
+        ("planar", "true for x and y, false for longitude and latitude", None),
+        ("origin", "", None),
+        ("resolution", "metres, or planar units", None),
+    ],
+    "What. A reading is +1 if value + offset > threshold. With no threshold, logs carry labels.": [
+        ("value", "a column's name; NMEA gives depth, GPX elevation", "depth"),
+        ("threshold", "", 5.0),
+        ("levels", "more contours to draw", (2.0, 10.0)),
+        ("offset", "", None),
+        ("valid_range", "raw values outside it are skipped", (0.1, 1000.0)),
+        ("above", "the two classes' names", None),
+        ("below", "", None),
+    ],
+    "How. Times are in seconds.": [
+        ("policy", "tally, paper, skeleton, all or every:K", None),
+        ("half_life", "lets old evidence fade, if the boundary moves", 86400),
+        ("broker", "", None),
+        ("flush_interval", "", None),
+        ("uplink_bytes_per_day", "for each node", 50000),
+        ("price_per_mb", "lets the monitor show the cost saved", 0.5),
+    ],
+}
+
+
+def mission_file(path: Path) -> Path:
+    return path / "mission.toml" if path.is_dir() else path
+
+
+def load_mission(path: Path) -> Mission:
+    """Read a mission file, or the mission.toml in a folder."""
+    path = mission_file(path)
+    try:
+        return _from_settings(read_toml(path), path.parent.resolve())
+    except StrandlineError as error:
+        raise StrandlineError(f"{path}: {error}") from error
+
+
+def parse_mission(text: str) -> Mission:
+    return _from_settings(tomllib.loads(text))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise StrandlineError(f"a settings file is at most {MAX_BYTES:,} bytes")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise StrandlineError(f"cannot be read: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise StrandlineError("is not UTF-8 text; save it as UTF-8") from error
+    except (ValueError, RecursionError) as error:
+        raise StrandlineError(f"is not valid TOML: {error}") from error
+
+
+def refuse_unknown_keys(
+    settings: dict[str, Any], known: list[str], tables: Collection[str] = ()
+) -> None:
+    for key, value in settings.items():
+        if isinstance(value, dict) and key not in tables:
+            raise StrandlineError(f"remove the [{key}] heading: all keys are at the top level")
+        if key not in known:
+            nearest = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)[0]
+            raise StrandlineError(f"unknown key {key!r}; did you mean {nearest!r}?")
+
+
+def _from_settings(settings: dict[str, Any], folder: Path = Path()) -> Mission:
+    written = settings.pop("format", FORMAT)
+    if isinstance(written, str):
+        raise StrandlineError(f"format must be a number, without quotes, not {written!r}")
+    if written != FORMAT:
+        raise StrandlineError(f"has format {written!r}, but this release reads format {FORMAT}")
+    refuse_unknown_keys(settings, ["format", *_RULES], _TABLES)
+    for field in fields(Mission):
+        if field.default is MISSING and field.name not in settings:
+            raise StrandlineError(f"{field.name} is missing; `strandline init` writes it")
+    return Mission(**{key: _held(key, value, folder) for key, value in settings.items()})
+
+
+def _held(key: str, value: Any, folder: Path) -> Any:
+    if isinstance(value, dict):
+        return tuple(sorted(value.items()))
+    if _RULES[key].is_path and isinstance(value, str) and value and "://" not in value:
+        return str(folder / value)
+    return tuple(value) if isinstance(value, list) else value
+
+
+def format_mission(mission: Mission) -> str:
+    """The mission as a short, commented TOML file."""
+    lines = ["# A Strandline mission. Every node and the coordinator use the same file."]
+    lines.append(f"format = {FORMAT}")
+    for heading, entries in _LAYOUT.items():
+        lines += ["", f"# {heading}"]
+        for key, comment, example in entries:
+            value = getattr(mission, key)
+            line = (
+                f"# {format_setting(key, example)}"
+                if value in (None, ())
+                else format_setting(key, value)
+            )
+            lines.append(f"{line:<34}  # {comment}" if comment else line)
+    shown = {key for entries in _LAYOUT.values() for key, _, _ in entries}
+    for field in fields(Mission):
+        if field.name not in shown and getattr(mission, field.name) != field.default:
+            lines.append(format_setting(field.name, getattr(mission, field.name)))
+    return "\n".join(lines) + "\n"
+
+
+def format_setting(key: str, value: Any) -> str:
+    # JSON's strings, numbers, booleans and arrays are also TOML's.
+    toml = partial(json.dumps, ensure_ascii=False)
+    if key in _TABLES:
+        return f"{key} = {{{', '.join(f'{toml(name)} = {toml(each)}' for name, each in value)}}}"
+    return f"{key} = {toml(value)}"

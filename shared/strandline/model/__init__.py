@@ -1,0 +1,1 @@
+"""What the fleet knows: sites, profiles, the field and the boundary."""

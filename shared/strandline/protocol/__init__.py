@@ -1,0 +1,1 @@
+"""The messages and codecs of each wire version."""

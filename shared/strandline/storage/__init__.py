@@ -1,0 +1,1 @@
+"""SQLite with migrations, state folders and the map file."""

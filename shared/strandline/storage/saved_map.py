@@ -1,0 +1,80 @@
+"""The boundary as a file. Both sides keep one, so that `classify` needs nothing else."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgpack
+from numpy.typing import ArrayLike
+
+from strandline.arrays import Bools, Floats, Ints
+from strandline.errors import StrandlineError, WireError
+from strandline.mission import Mission
+from strandline.mission.geography import Frame
+from strandline.model.boundary import Boundary
+from strandline.storage.state_folder import write_atomically
+
+FILE_NAME = "boundary.msgpack"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class SavedMap:
+    folder: Path
+    frame: Frame
+    fingerprint: int
+    class_names: tuple[str, str]  # below, above
+    encoded: bytes | None  # None until there is a boundary
+    boundary: Boundary
+    stamp: tuple[int, int]
+
+    def classify(self, world: ArrayLike) -> tuple[Ints, Floats, Bools]:
+        """For each position: the best guess, the probability of +1, and whether it is surveyed."""
+        cells, boundary = self.frame.to_cells(world), self.boundary
+        return boundary.labels(cells), boundary.probability(cells), boundary.surveyed(cells)
+
+    def refreshed(self) -> "SavedMap":
+        """The newest map in the folder, which is this one if the file has not been replaced."""
+        return self if _stamp(self.folder / FILE_NAME) == self.stamp else load_map(self.folder)
+
+
+def save_map(
+    folder: Path, mission: Mission, encoded: bytes | None, *, durable: bool = True
+) -> None:
+    content = {
+        "format": FORMAT,
+        "frame": [mission.planar, *mission.origin, mission.resolution],
+        "fingerprint": mission.fingerprint,
+        "classes": [mission.below, mission.above],
+        "boundary": encoded,
+    }
+    write_atomically(folder / FILE_NAME, msgpack.packb(content), durable=durable)
+
+
+def load_map(folder: Path) -> SavedMap:
+    path = folder / FILE_NAME
+    if not path.is_file():
+        raise StrandlineError(f"{folder} holds no map: give an --out folder or a --state folder")
+    stamp = _stamp(path)
+    try:
+        content = msgpack.unpackb(path.read_bytes())
+        if content["format"] != FORMAT:
+            raise StrandlineError(
+                f"{path} has format {content['format']}, but this release reads format {FORMAT}"
+            )
+        planar, x, y, resolution = content["frame"]
+        below, above = content["classes"]
+        encoded = content["boundary"]
+        boundary = Boundary.empty() if encoded is None else Boundary.decode(encoded)
+        frame = Frame(planar, (x, y), resolution)
+        return SavedMap(
+            folder, frame, content["fingerprint"], (below, above), encoded, boundary, stamp
+        )
+    except (ValueError, TypeError, KeyError, WireError) as error:
+        raise StrandlineError(
+            f"{path} is damaged; start the agent or coordinator and it is written again"
+        ) from error
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns

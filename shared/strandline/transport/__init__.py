@@ -1,0 +1,1 @@
+"""Links, which move frames, and the counting of their bytes."""
