@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 
 from strandline.protocol.status import Status
-from strandline_coordinator.monitor import Address, Source
-from strandline_coordinator.reporting.overview import count, with_statuses
+from strandline_coordinator.monitor import Source
+from strandline_coordinator.reporting.overview import with_statuses
 from strandline_coordinator.storage.history import SAMPLED
+from strandline_coordinator.storage.nodes import count, node_records
 from strandline_testbed.rehearsal import Rehearsal
 from strandline_testbed.scenarios import Scenario
 
-PORT = 8765
 _SECONDS = 40.0  # for the whole survey
 
 
@@ -28,23 +28,21 @@ class LiveView:
     async def serve(self, rehearsal: Rehearsal, running: AsyncExitStack) -> str:
         """Start the monitor, until `running` closes, and return its URL."""
         # Only now, so that a demo at full speed loads no web server.
-        from strandline_coordinator.monitor.server import CannotListen, serve_monitor
+        from strandline_coordinator.monitor.server import serve_nearby
 
         self._sample(rehearsal.time, dict.fromkeys(SAMPLED, 0))
         self._began = asyncio.get_running_loop().time()
         folder = rehearsal.service.coordinator.store.folder
         source = Source(folder, lambda: rehearsal.time, lambda: True, self)
-        try:
-            return await running.enter_async_context(serve_monitor(source, Address(port=PORT)))
-        except CannotListen:
-            return await running.enter_async_context(serve_monitor(source, Address(port=0)))
+        return await serve_nearby(source, running)
 
     async def after_flush(self, rehearsal: Rehearsal) -> None:
         if rehearsal.taken == rehearsal.readings:
             return
         self.statuses = dict(zip(self._names, await rehearsal.statuses(), strict=True))
-        streams = with_statuses(rehearsal.service.coordinator.store.incarnations(), self.statuses)
-        self._sample(rehearsal.time, count(rehearsal.mission, streams))
+        stored = node_records(rehearsal.service.coordinator.store)
+        records = with_statuses(stored, self.statuses, rehearsal.time)
+        self._sample(rehearsal.time, count(rehearsal.mission, records))
         self.progress = rehearsal.taken / rehearsal.readings
         elapsed = asyncio.get_running_loop().time() - self._began
         await asyncio.sleep(self.progress * _SECONDS - elapsed)

@@ -19,7 +19,7 @@ from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline.mission.geography import Area
 from strandline.protocol.status import Status, Trouble
-from strandline_coordinator.monitor import TOKEN_VARIABLE, Address, desk, downloads, server
+from strandline_coordinator.monitor import TOKEN_VARIABLE, Address, downloads, server, store_reader
 from strandline_coordinator.reporting.overview import report
 from support.fleet import Fleet
 from support.programs import free_port, require, strandline
@@ -176,7 +176,7 @@ def test_clients_that_never_read_are_dropped_and_hold_nobody_up(base, serve, mon
                     pass
 
 
-async def test_a_desk_works_off_the_loop_and_once_for_all_who_wait(base):
+async def test_a_reader_works_off_the_loop_and_once_for_all_who_wait(base):
     threads, release = [], threading.Event()
 
     def make(store):
@@ -184,7 +184,7 @@ async def test_a_desk_works_off_the_loop_and_once_for_all_who_wait(base):
         release.wait()
         return b"answer"
 
-    async with desk.Desk(base.folder) as shared:
+    async with store_reader.StoreReader(base.folder) as shared:
         asking = asyncio.gather(*(shared.ask("key", make, 0) for _ in range(200)))
         await asyncio.sleep(0)
         release.set()
@@ -193,10 +193,10 @@ async def test_a_desk_works_off_the_loop_and_once_for_all_who_wait(base):
     assert len(threads) <= 2 and threading.current_thread() not in threads
 
 
-async def test_a_desk_keeps_a_bounded_number_of_answers(base):
+async def test_a_reader_keeps_a_bounded_number_of_answers(base):
     made = []
 
-    async with desk.Desk(base.folder) as shared:
-        for key in [*range(desk.MOST_ANSWERS + 1), 1, 0]:
+    async with store_reader.StoreReader(base.folder) as shared:
+        for key in [*range(store_reader.MOST_ANSWERS + 1), 1, 0]:
             await shared.ask(key, lambda store, key=key: made.append(key) or b"", 600)
-    assert made == [*range(desk.MOST_ANSWERS + 1), 0]
+    assert made == [*range(store_reader.MOST_ANSWERS + 1), 0]

@@ -1,5 +1,6 @@
 """`strandline status`."""
 
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -10,8 +11,10 @@ from rich.live import Live
 from rich.text import Text
 
 from strandline.cli.options import EXISTING_FOLDER
-from strandline_coordinator.reporting.status_screen import status_screen
-from strandline_coordinator.storage.store import Store
+from strandline_coordinator.reporting import attention
+from strandline_coordinator.reporting.snapshot import Unreadable, faults_of, is_healthy, snapshot
+from strandline_coordinator.reporting.status_screen import attention_lines, status_screen
+from strandline_coordinator.storage.store import FILE_NAME
 
 _REFRESH_INTERVAL = 2.0
 
@@ -20,25 +23,34 @@ _REFRESH_INTERVAL = 2.0
 @click.argument("folder", metavar="DIR", type=EXISTING_FOLDER)
 @click.option("--watch", is_flag=True, help="Refresh every two seconds, until Ctrl-C.")
 def status(folder: Path, watch: bool) -> None:
-    """Show the totals and the nodes, those in need of attention first.
+    """Show what needs attention, the totals and the nodes.
 
-    DIR is the coordinator's --state folder, or an --out folder.
+    DIR is the coordinator's --state folder, or an --out folder. The exit status is 1 if the
+    coordinator is unhealthy.
     """
     console = Console()
-    fills_screen = watch and console.is_terminal
-
-    def screen() -> Text:
-        # Opened afresh, since a coordinator may have restarted under another mission.
-        with Store.open(folder) as store:
-            return status_screen(store, time.time(), console.height if fills_screen else None)
-
+    if not watch:
+        screen, is_well = _look(folder)
+        console.print(screen, soft_wrap=True)
+        sys.exit(0 if is_well else 1)
     with suppress(KeyboardInterrupt):
-        if fills_screen:
+        if console.is_terminal:
             with Live(console=console, screen=True, auto_refresh=False) as live:
                 while True:
-                    live.update(screen(), refresh=True)
+                    live.update(_look(folder, console.height)[0], refresh=True)
                     time.sleep(_REFRESH_INTERVAL)
-        console.print(screen(), soft_wrap=True)
-        while watch:
+        while True:
+            console.print(_look(folder)[0], end="\n\n", soft_wrap=True)
             time.sleep(_REFRESH_INTERVAL)
-            console.print("\n", screen(), sep="", soft_wrap=True)
+
+
+def _look(folder: Path, height: int | None = None) -> tuple[Text, bool]:
+    """The screen, and whether the coordinator is healthy."""
+    try:
+        with snapshot(folder) as store:
+            return status_screen(store, time.time(), height), is_healthy(faults_of(folder))
+    except Unreadable as error:
+        if not (folder / FILE_NAME).exists():
+            raise
+        items = attention.of_coordinator(faults_of(folder, error))
+        return Text("\n").join(attention_lines(items)), False

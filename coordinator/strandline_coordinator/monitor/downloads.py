@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from strandline.errors import StrandlineError
 from strandline_coordinator import exports
+from strandline_coordinator.storage.nodes import node_records
 from strandline_coordinator.storage.store import Store
 
 #: A download is held in memory. `strandline export` writes straight to disk, and has no limit.
@@ -13,7 +14,7 @@ MOST_CSV_SITES = 100_000
 
 
 def _write_sites(store: Store, path: Path) -> None:
-    if (sites := sum(stream.sites for stream in store.incarnations())) > MOST_CSV_SITES:
+    if (sites := sum(record.sites for record in node_records(store))) > MOST_CSV_SITES:
         raise StrandlineError(
             f"a download holds at most {MOST_CSV_SITES:,} sites, and there are {sites:,}; "
             "use `strandline export`"

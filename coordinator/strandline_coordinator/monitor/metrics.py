@@ -2,51 +2,81 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from strandline.mission import Mission
-from strandline_coordinator.reporting.overview import NodeView, count_states
+from strandline_coordinator.reporting.overview import NodeView, State
+from strandline_coordinator.reporting.snapshot import is_healthy
+from strandline_coordinator.storage.health import Fault
 
 #: In a larger fleet, only a node's troubles get series of their own.
 MOST_NODES_LISTED = 2000
 
 _TOTALS = {
     "readings": "Readings accounted for, whether sent or withheld.",
-    "sites": "Sites stored.",
-    "uplink_bytes": "MQTT bytes sent by nodes, as last reported.",
-    "downlink_bytes": "MQTT bytes received by nodes, as last reported.",
+    "sites": "Sites and knots stored.",
+    "spikes": "Wild readings that nodes dropped.",
+    "uplink_bytes": "Bytes sent by nodes, as last reported.",
+    "downlink_bytes": "Bytes received by nodes, as last reported.",
+    "tcp_bytes": "Both directions with TLS and TCP, as last reported.",
     "baseline_stream_bytes": "Uplink that a message for each reading would have taken.",
-    "baseline_batch_bytes": "Uplink that compressed batches of all readings would have taken.",
-    "withheld_sites": "Sites that nodes held back because the boundary explained them.",
-    "lost_readings": "Readings that nodes could not summarise again under a changed mission.",
-    "lost_summaries": "Summaries that nodes no longer held when this store asked for them.",
+    "baseline_batch_bytes": "Uplink that compressed batches of all labels would have taken.",
+    "baseline_values_bytes": "Uplink that compressed batches of all values would have taken.",
+    "withheld_sites": "Sites that nodes withheld because the boundary explained them.",
+    "lost_readings": "Readings that nodes could not write, or could not summarise again.",
+    "lost_summaries": "Summaries that nodes no longer had when this store asked for them.",
 }
 _TOTALS_BY_NODE = "readings", "sites", "uplink_bytes", "downlink_bytes"
 _GAUGES_BY_NODE: dict[str, tuple[str, Callable[[NodeView], float | None]]] = {
-    "last_heard_timestamp_seconds": ("When the node was last heard.", lambda n: n.last_heard),
-    "backlog_readings": ("Readings that the node has yet to deliver.", lambda n: n.backlog),
-    "budget_left_bytes": ("What is left of the node's uplink budget.", lambda n: n.budget_left),
-    "boundary_version": ("The boundary that the node holds.", lambda n: n.boundary_version),
+    "last_heard_timestamp_seconds": ("When it was last heard.", lambda n: n.record.last_heard),
+    "status_timestamp_seconds": ("When it last reported.", lambda n: n.record.status_at),
+    "backlog_readings": ("Readings that it has yet to deliver.", lambda n: n.record.status.backlog),
+    "budget_left_bytes": ("What is left of its uplink budget.", lambda n: n.budget_left),
+    "link_budget_left": (
+        "What is left of its link's own budget: seconds of airtime, or credits.",
+        lambda n: n.link_budget and n.link_budget[0],
+    ),
+    "monthly_bytes": ("Both directions, projected over 30 days.", lambda n: n.monthly_bytes),
+    "boundary_version": ("The boundary that it holds.", lambda n: n.record.boundary_version),
+    "revision": ("The revision of the orders that it runs.", lambda n: n.record.revision),
+    "bias": ("How much too high it reads.", lambda n: n.bias),
 }
 
 
+def exposition(*collectors: Collector) -> bytes:
+    registry = CollectorRegistry()
+    for collector in collectors:
+        registry.register(collector)
+    ProcessCollector(registry=registry)
+    return generate_latest(registry)
+
+
 @dataclass(frozen=True, eq=False)
+class HealthMetrics(Collector):
+    """These need no database."""
+
+    faults: list[Fault]
+    is_connected: bool | None
+
+    def collect(self) -> Iterator[Metric]:
+        faults = {(fault.code, fault.message): 1 for fault in self.faults}
+        yield _gauge("healthy", "1 while the store can be used.", {(): is_healthy(self.faults)})
+        yield _gauge("fault", "1 for each fault of the coordinator.", faults, "fault", "cause")
+        yield _gauge("broker_connected", "1 while the broker is reached.", {(): self.is_connected})
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class FleetMetrics(Collector):
     mission: Mission
     report: Mapping[str, Any]
     nodes: Sequence[NodeView]
     fitted_at: float | None
-    is_connected: bool
-
-    def exposition(self) -> bytes:
-        registry = CollectorRegistry()
-        registry.register(self)
-        ProcessCollector(registry=registry)
-        return generate_latest(registry)
+    revision: int | None
+    unknown_devices: Mapping[str, int]
 
     def collect(self) -> Iterator[Metric]:
         yield from self._of_the_coordinator()
@@ -58,15 +88,25 @@ class FleetMetrics(Collector):
         about = mission.above, mission.below, mission.policy, f"{mission.fingerprint:08x}"
         labels = "above", "below", "policy", "fingerprint"
         yield _gauge("mission_info", "The mission in force.", {about: 1}, *labels)
-        yield _gauge("broker_connected", "1 while the broker is reached.", {(): self.is_connected})
+        yield _gauge("revision", "The revision of the fleet's orders.", {(): self.revision})
         yield _gauge("boundary_version", "The newest boundary; 0 before any.", {(): version})
         yield _gauge("boundary_timestamp_seconds", "When it was fitted.", {(): self.fitted_at})
         dropped = self.report["dropped_messages"]
         yield _counter("dropped_messages", "Messages refused.", dropped, "reason")
+        unknown = {(): len(self.unknown_devices)}
+        yield _gauge("unknown_devices", "Devices heard that belong to no node.", unknown)
+        notes = self.report["notes"]
+        yield _gauge("map_notes", "Counts of what the newest fit noted.", notes, "note")
 
     def _of_the_fleet(self) -> Iterator[Metric]:
-        backlog, skipped = sum(node.backlog for node in self.nodes), self.report["skipped"]
-        yield _gauge("nodes", "Nodes in each state.", count_states(self.nodes), "state")
+        nodes, skipped = self.nodes, self.report["skipped"]
+        states = {state: sum(node.state == state for node in nodes) for state in get_args(State)}
+        needy = sum(node.needs_attention for node in nodes)
+        backlog = sum(node.record.status.backlog for node in nodes)
+        withheld = sum(node.record.status.withheld_readings for node in nodes)
+        yield _gauge("nodes", "Nodes in each state.", states, "state")
+        yield _gauge("nodes_needing_attention", "Nodes that need an operator.", {(): needy})
+        yield _gauge("withheld_readings", "Readings kept back on purpose.", {(): withheld})
         yield _gauge("backlog_readings", "Readings that nodes have yet to deliver.", {(): backlog})
         yield _counter("skipped_readings", "Readings that nodes could not use.", skipped, "reason")
         for name, meaning in _TOTALS.items():
@@ -79,6 +119,8 @@ class FleetMetrics(Collector):
             yield _counter(f"node_{name}", _TOTALS[name], counts, "node")
         for name, (meaning, read) in _GAUGES_BY_NODE.items():
             yield _gauge(f"node_{name}", meaning, {node.name: read(node) for node in nodes}, "node")
+        links = {(node.name, node.link): 1 for node in nodes}
+        yield _gauge("node_link_info", "The link that it last reported.", links, "node", "link")
         troubles = {(node.name, trouble): 1 for node in self.nodes for trouble in node.troubles}
         yield _gauge("node_trouble", "1 for each trouble of a node.", troubles, "node", "trouble")
 

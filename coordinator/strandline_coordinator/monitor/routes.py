@@ -4,8 +4,7 @@ import asyncio
 import gzip
 import io
 import math
-import sqlite3
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib.resources import files
 
@@ -13,10 +12,17 @@ from aiohttp import web
 
 from strandline.errors import StrandlineError
 from strandline_coordinator.exports.shapes import CONFIDENCES
-from strandline_coordinator.monitor.desk import Desk
-from strandline_coordinator.monitor.documents import Documents
 from strandline_coordinator.monitor.downloads import DOWNLOADS, make_download
+from strandline_coordinator.monitor.fleet_documents import FleetDocuments
+from strandline_coordinator.monitor.map_documents import MapDocuments
 from strandline_coordinator.monitor.source import Source
+from strandline_coordinator.monitor.store_reader import StoreReader
+from strandline_coordinator.reporting.overview import report
+from strandline_coordinator.reporting.snapshot import (
+    Unreadable,
+    faults_of,
+)
+from strandline_coordinator.storage.store import Store
 
 _JSON = "application/json"
 _METRICS = "text/plain; version=0.0.4; charset=utf-8"
@@ -27,15 +33,19 @@ _PAGE_TYPES = {
     "svg": "image/svg+xml",
 }
 _PAGE_AGE = 0.5  # seconds for which all pages share one answer
+_HEALTH_AGE = 5.0
 _MAP_AGE = 600.0
 _CHUNK = 2**16
 
 
 class Routes:
-    """Maps and downloads have desks of their own, so that neither holds up the totals."""
+    """Maps and downloads have readers of their own, so that neither holds up the totals."""
 
-    def __init__(self, source: Source, totals: Desk, maps: Desk, downloads: Desk) -> None:
-        self._source, self._documents = source, Documents(source)
+    def __init__(
+        self, source: Source, totals: StoreReader, maps: StoreReader, downloads: StoreReader
+    ) -> None:
+        self._source = source
+        self._fleet, self._documents = FleetDocuments(source), MapDocuments(source)
         self._totals, self._maps, self._downloads = totals, maps, downloads
         page = files(__package__).joinpath("page").iterdir()
         self._page = {file.name: file.read_bytes() for file in page if file.is_file()}
@@ -62,19 +72,29 @@ class Routes:
         return web.Response(body=self._page[name], content_type=kind, charset="utf-8")
 
     async def _health(self, request: web.Request) -> web.StreamResponse:
-        if not self._source.is_connected():
-            raise web.HTTPServiceUnavailable(text="not connected to the broker\n")
-        return web.Response(text="ok\n")
+        source = self._source
+        try:
+            await self._totals.ask("health", _read_totals, _HEALTH_AGE)
+            faults = faults_of(source.folder)
+        except Unreadable as error:
+            faults = faults_of(source.folder, error)
+        causes = [fault.message for fault in faults if not fault.is_warning]
+        if source.is_connected is not None and not source.is_connected():
+            causes.append("not connected to the broker")
+        warnings = [f"warning: {fault.message}" for fault in faults if fault.is_warning]
+        text = "".join(f"{line}\n" for line in [*(causes or ["ok"]), *warnings])
+        return web.Response(text=text, status=503 if causes else 200)
 
     async def _metrics(self, request: web.Request) -> web.StreamResponse:
-        answer = self._totals.ask("metrics", self._documents.metrics, 0)
-        return await _send(request, answer, _METRICS)
+        answer = self._totals.ask("metrics", self._fleet.metrics, 0)
+        return await _send(request, _or_else(answer, self._fleet.metrics_without_store), _METRICS)
 
     async def _report(self, request: web.Request) -> web.StreamResponse:
-        return await _send(request, self._totals.ask("report", self._documents.report, 0))
+        return await _send(request, self._totals.ask("report", self._fleet.report, 0))
 
     async def _state(self, request: web.Request) -> web.StreamResponse:
-        return await _send(request, self._totals.ask("state", self._documents.state, _PAGE_AGE))
+        answer = self._totals.ask("state", self._fleet.state, _PAGE_AGE)
+        return await _send(request, _or_else(answer, self._fleet.state_without_store))
 
     async def _sites(self, request: web.Request) -> web.StreamResponse:
         return await _send(request, self._maps.ask("sites", self._documents.sites, 0))
@@ -102,6 +122,19 @@ class Routes:
         return await _send(request, answer, DOWNLOADS[name][0], attachment=name)
 
 
+def _read_totals(store: Store) -> bytes:
+    """Only to learn whether they can be read."""
+    report(store)
+    return b""
+
+
+async def _or_else(answer: Awaitable[bytes], fallback: Callable[[Unreadable], bytes]) -> bytes:
+    try:
+        return await answer
+    except Unreadable as error:
+        return gzip.compress(fallback(error))
+
+
 def _version(request: web.Request) -> int:
     return int(_number(request, "version", 0, 2**53))
 
@@ -122,10 +155,10 @@ async def _send(
     """A chunk at a time, so that a client that has stopped reading holds no copy of its own."""
     try:
         packed = await answer
+    except (Unreadable, OSError) as error:
+        raise web.HTTPServiceUnavailable(text=f"cannot answer just now: {error}\n") from error
     except StrandlineError as error:
         raise web.HTTPConflict(text=f"{error}\n") from error
-    except (sqlite3.Error, OSError) as error:
-        raise web.HTTPServiceUnavailable(text=f"cannot answer just now: {error}\n") from error
     response = web.StreamResponse(headers={"Content-Type": kind})
     if attachment:
         response.headers["Content-Disposition"] = f'attachment; filename="{attachment}"'

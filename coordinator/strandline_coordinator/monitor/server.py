@@ -13,9 +13,9 @@ from aiohttp.http import HttpProcessingError
 from strandline.errors import StrandlineError
 from strandline_coordinator.monitor.access import add_headers, guard
 from strandline_coordinator.monitor.address import Address
-from strandline_coordinator.monitor.desk import Desk
 from strandline_coordinator.monitor.routes import Routes
 from strandline_coordinator.monitor.source import Source
+from strandline_coordinator.monitor.store_reader import SHARE, StoreReader
 
 log = logging.getLogger(__name__)
 # A malformed request is its sender's problem, and would otherwise log a traceback.
@@ -24,6 +24,7 @@ log.addFilter(
 )
 
 MOST_CONNECTIONS = 128
+USUAL_PORT = 8765
 
 
 class CannotListen(StrandlineError):
@@ -34,10 +35,13 @@ class CannotListen(StrandlineError):
 async def serve_monitor(source: Source, address: Address) -> AsyncIterator[str]:
     """Serve for the length of the block, which is given the page's URL."""
     async with AsyncExitStack() as running:
-        desks = [await running.enter_async_context(Desk(source.folder)) for _ in range(3)]
+        share = 1 if source.is_connected is None else SHARE
+        readers = [
+            await running.enter_async_context(StoreReader(source.folder, share)) for _ in range(3)
+        ]
         app = web.Application(middlewares=[guard(address.token)])
         app.on_response_prepare.append(add_headers)
-        app.add_routes(Routes(source, *desks).table())
+        app.add_routes(Routes(source, *readers).table())
         runner = web.AppRunner(
             app, access_log=None, logger=log, handler_cancellation=True, shutdown_timeout=0.5
         )
@@ -49,6 +53,15 @@ async def serve_monitor(source: Source, address: Address) -> AsyncIterator[str]:
         url = f"http://{replace(address, port=listener.sockets[0].getsockname()[1])}/"
         log.info("the monitor is at %s", url)
         yield url
+
+
+async def serve_nearby(source: Source, running: AsyncExitStack, token: str | None = None) -> str:
+    """On this machine's usual port, or else any that is free, until `running` closes."""
+    usual = Address.parse(str(USUAL_PORT), token)
+    try:
+        return await running.enter_async_context(serve_monitor(source, usual))
+    except CannotListen:
+        return await running.enter_async_context(serve_monitor(source, replace(usual, port=0)))
 
 
 async def _listen(server: web.Server, address: Address) -> asyncio.Server:

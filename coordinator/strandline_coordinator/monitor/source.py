@@ -33,5 +33,5 @@ class Simulation(Protocol):
 class Source:
     folder: Path  # the coordinator's state
     clock: Callable[[], float]
-    is_connected: Callable[[], bool]  # to the broker
+    is_connected: Callable[[], bool] | None  # to the broker; None if no coordinator is ours
     simulation: Simulation | None = None

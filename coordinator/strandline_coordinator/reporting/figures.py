@@ -1,36 +1,61 @@
-"""A report's totals in words, for a terminal."""
+"""Figures in words."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
+from strandline.mission import Mission
 
-def describe_totals(
-    report: Mapping[str, Any], price_per_mb: float | None = None
-) -> list[tuple[str, str]]:
-    """Lines of a name and a value."""
-    readings, up, down = report["readings"], report["uplink_bytes"], report["downlink_bytes"]
-    share = f" ({report['sites'] / readings:.1%} of the readings)" if readings else ""
+_MOST_NAMED = 5
+_NOTES = {"outside_water_level": "readings lie outside the water level's span"}
+
+
+def describe_report(report: Mapping[str, Any], mission: Mission) -> list[tuple[str, str]]:
+    """Lines of a name and a value, for a terminal."""
+    readings, sites = report["readings"], report["sites"]
+    share = f" ({sites / readings:.1%} of the readings)" if readings else ""
     lines = [
         ("nodes", f"{report['nodes']:,}"),
         ("readings", f"{readings:,}"),
-        ("skipped", describe_counts(report["skipped"]) or "none"),
-        ("sites", f"{report['sites']:,}{share}"),
-        ("uplink", f"{up:,} bytes"),
-        ("downlink", f"{down:,} bytes"),
+        ("skipped", describe_counts(report["skipped"]) or "none reported"),
+        ("spikes", f"{report['spikes']:,} dropped" if report["spikes"] else ""),
+        ("lost", describe_losses(report)),
+        ("knots" if mission.sends_values else "sites", f"{sites:,}{share}"),
+        *_describe_bytes(report, mission),
+        ("biases", _describe_biases(report["node_biases"], mission)),
     ]
-    for name in ("stream", "batch"):
-        baseline = report[f"baseline_{name}_bytes"]
-        text = f"{baseline:,} bytes"
-        if baseline and up:
-            text += f": uplink {_against(up, baseline)}; both ways {_against(up + down, baseline)}"
-        lines.append((f"{name} baseline", text))
-    if price_per_mb is not None:
-        ours, stream, batch = (
-            f"{size / 1e6 * price_per_mb:,.2f}"
-            for size in (up + down, report["baseline_stream_bytes"], report["baseline_batch_bytes"])
-        )
-        lines.append(("cost", f"{ours} both ways, against {stream} streamed or {batch} batched"))
-    return lines
+    return [(name, value) for name, value in lines if value]
+
+
+def batch_baseline(mission: Mission) -> str:
+    """The report's key for what a user would send instead: all values, or all labels."""
+    return "baseline_values_bytes" if mission.sends_values else "baseline_batch_bytes"
+
+
+def describe_class(mission: Mission, label: int) -> str:
+    """The class's own name, or else what it means, such as "deeper than 5 m"."""
+    name = mission.class_name(label)
+    if mission.threshold is None or name not in ("above", "below"):
+        return name
+    if mission.is_depth and mission.threshold >= 0:
+        name = "deeper than" if label > 0 else "shallower than"
+    return f"{name} {mission.threshold:g} {unit_of(mission)}".rstrip()
+
+
+def unit_of(mission: Mission) -> str:
+    return mission.unit or ("m" if mission.is_depth else "")
+
+
+def describe_bias(bias: float, mission: Mission) -> str:
+    return f"{bias:+.2g} {unit_of(mission)}".rstrip()
+
+
+def describe_note(note: str, count: int) -> str:
+    return f"{count:,} {_NOTES.get(note, note.replace('_', ' '))}"
+
+
+def describe_losses(counters: Mapping[str, int]) -> str:
+    return describe_counts({kind: counters[f"lost_{kind}"] for kind in ("readings", "summaries")})
 
 
 def describe_age(seconds: float) -> str:
@@ -41,10 +66,57 @@ def describe_age(seconds: float) -> str:
 
 
 def describe_counts(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {reason}" for reason, count in counts.items())
+    return ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
+
+
+def describe_cost(size: float, price_per_mb: float) -> str:
+    """With two significant digits at least, so that a small cost is never 0.00."""
+    cost = size / 1e6 * price_per_mb
+    return f"{cost:,.{max(2, 1 - math.floor(math.log10(cost or 1)))}f}"
+
+
+def _describe_bytes(report: Mapping[str, Any], mission: Mission) -> list[tuple[str, str]]:
+    up, down, price = report["uplink_bytes"], report["downlink_bytes"], mission.price_per_mb
+    stream, batch = report["baseline_stream_bytes"], report[batch_baseline(mission)]
+    lines = [("uplink", f"{up:,} bytes"), ("downlink", f"{down:,} bytes")]
+    batch_name = "value batch" if mission.sends_values else "batch baseline"
+    for name, baseline in (("stream baseline", stream), (batch_name, batch)):
+        text = f"{baseline:,} bytes" if baseline else "not yet reported"
+        if baseline and up:
+            text += f": uplink {_against(up, baseline)}; both ways {_against(up + down, baseline)}"
+        lines.append((name, text))
+    if price is not None:
+        text = f"{describe_cost(up + down, price)} both ways"
+        if stream and batch:
+            text += f", against {describe_cost(stream, price)} streamed"
+            text += f" or {describe_cost(batch, price)} batched"
+        lines.append(("cost", text))
+    if mission.bill_tcp and report["tcp_bytes"]:
+        lines.append(("with TLS and TCP", _priced(report["tcp_bytes"], price)))
+    if monthly := report["monthly_bytes"].values():
+        lines.append(("a month", f"{_priced(max(monthly), price)}, for the busiest node"))
+    return lines
+
+
+def _priced(size: int, price_per_mb: float | None) -> str:
+    cost = "" if price_per_mb is None else f", costing {describe_cost(size, price_per_mb)}"
+    return f"{size:,} bytes{cost}"
+
+
+def _describe_biases(biases: Mapping[str, float], mission: Mission) -> str:
+    largest = sorted((name for name in biases if biases[name]), key=lambda name: -abs(biases[name]))
+    named = [f"{name} {describe_bias(biases[name], mission)}" for name in largest[:_MOST_NAMED]]
+    more = len(largest) - len(named)
+    return ", ".join(named) + (f", and {more:,} smaller" if more else "")
 
 
 def _against(ours: int, baseline: int) -> str:
     ratio = max(ours, baseline) / min(ours, baseline)
     times = f"{ratio:.2f}×" if ratio < 1.1 else f"{ratio:.1f}×"
     return f"{times} less" if ours <= baseline else f"{times} more, a loss"
+
+
+def describe_totals(report: Mapping[str, Any], price: float | None = None) -> list[tuple[str, str]]:
+    from strandline.mission.geography import Area
+
+    return describe_report(report, Mission.covering(Area(True, 0, 0, 1, 1), price_per_mb=price))

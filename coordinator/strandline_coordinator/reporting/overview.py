@@ -1,138 +1,180 @@
 """What an operator sees: totals and nodes, read from the store alone."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from strandline.mission import Mission
-from strandline.protocol.status import Status, Trouble
-from strandline.transport.baselines import stream_bytes
-from strandline.transport.mqtt.broker import up_topic
+from strandline.protocol.status import Status
+from strandline.transport.limits import LinkKind
+from strandline_coordinator.reporting.concerns import ADVICE, Concern, concerns_of, urgency
+from strandline_coordinator.reporting.figures import describe_age
 from strandline_coordinator.storage.exclusions import excluded_nodes
 from strandline_coordinator.storage.history import list_fits
-from strandline_coordinator.storage.store import Incarnation, Store
+from strandline_coordinator.storage.nodes import (
+    LATE_AFTER,
+    SILENT_AFTER,
+    NodeRecord,
+    count,
+    node_records,
+)
+from strandline_coordinator.storage.store import Store
 
 State = Literal["live", "late", "silent"]
-# In heartbeat intervals since a node was last heard.
-LATE_AFTER, SILENT_AFTER = 1.5, 3.0
+#: A node in a word, the most urgent first. Only `live` says that all is well.
+CONDITIONS = "refused", "faulty", "silent", "late", "live", "signed off", "revoked"
 
-_REPORTED = (
-    *("uplink_bytes", "downlink_bytes", "baseline_batch_bytes", "tls_bytes", "tcp_bytes"),
-    *("withheld_sites", "lost_readings"),
-)
-_COUNTERS = ("readings", "sites", "baseline_stream_bytes", *_REPORTED, "lost_summaries")
-_TROUBLES = {trouble.value: str(trouble.name).lower() for trouble in Trouble}
+_MONTH = 30 * 86_400
+_LINKS: dict[int, str] = {
+    LinkKind.MQTT: "MQTT",
+    LinkKind.LORAWAN: "LoRaWAN",
+    LinkKind.IRIDIUM: "Iridium",
+}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class NodeView:
-    name: str
-    state: State
-    last_heard: float
+    record: NodeRecord
+    state: State  # by when it was last heard, and nothing else
+    concerns: tuple[Concern, ...]  # the most urgent first
     counters: dict[str, int]  # named as in the report
-    skipped: dict[str, int]
-    backlog: int = 0
-    budget_left: int | None = None
-    position: tuple[float, float] | None = None  # world coordinates, as last reported
-    boundary_version: int | None = None  # None if it holds none that this store knows
-    troubles: tuple[str, ...] = ()  # Trouble's names in lower case, excluded, mission_differs
-    has_left: bool = False  # it is silent because it signed off
+    monthly_bytes: int | None
+    bias: float | None
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    @property
+    def budget_left(self) -> int | None:
+        return self.record.status.budget_left
+
+    @property
+    def troubles(self) -> tuple[str, ...]:
+        return tuple(code for code, _ in self.concerns if code != "silent")
+
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.concerns) and self.concerns[0].code in ADVICE
+
+    @property
+    def condition(self) -> str:
+        troubles = self.troubles
+        if "revoked" in troubles:
+            return "revoked"
+        if self.record.refusal:
+            return "refused"
+        if self.record.has_left:
+            return "signed off"
+        is_faulty = self.state != "silent" and any(code in ADVICE for code in troubles)
+        return "faulty" if is_faulty else self.state
+
+    @property
+    def link(self) -> str:
+        return _LINKS.get(self.record.status.link, "unknown")
+
+    @property
+    def link_budget(self) -> tuple[float, str] | None:
+        """What is left of the link's own budget, and its unit."""
+        status = self.record.status
+        if status.link_budget_left is None:
+            return None
+        if status.link == LinkKind.LORAWAN:
+            return status.link_budget_left / 1000, "s of airtime"
+        return status.link_budget_left, "credits"
 
 
-def count(mission: Mission, streams: Iterable[Incarnation]) -> dict[str, int]:
-    """Readings and sites as committed, and bytes as last reported."""
-    totals = dict.fromkeys(_COUNTERS, 0)
-    for stream in streams:
-        totals["readings"] += stream.readings
-        totals["sites"] += stream.sites
-        totals["lost_summaries"] += stream.missing
-        if stream.status is not None:
-            topic = up_topic(mission.topic, stream.node)
-            totals["baseline_stream_bytes"] += stream_bytes(topic, stream.status.summarised)
-            for name in _REPORTED:
-                totals[name] += getattr(stream.status, name)
-    return totals
-
-
-def report(store: Store, streams: Sequence[Incarnation] | None = None) -> dict[str, Any]:
-    """The contents of report.json and /api/report. Give the `streams` if they are at hand."""
-    streams, fits = streams or store.incarnations(), list_fits(store)
+def report(store: Store, records: Sequence[NodeRecord] | None = None) -> dict[str, Any]:
+    """The contents of report.json and /api/report. Give the `records` if they are at hand."""
+    mission, fits = store.mission, list_fits(store)
+    records = node_records(store) if records is None else records
+    skipped: Counter[str] = Counter()
+    for record in records:
+        skipped.update(record.status.skipped)
+    projected = {record.name: monthly_bytes(mission, record.status) for record in records}
+    monthly = {name: size for name, size in projected.items() if size is not None}
+    price = mission.price_per_mb
     return {
-        "nodes": len({stream.node for stream in streams}),
-        **count(store.mission, streams),
-        "skipped": _skipped(streams),
+        "nodes": sum(record.readings > 0 or not record.refusal for record in records),
+        **count(mission, records),
+        "skipped": dict(sorted(skipped.items())),
         "dropped_messages": store.get("dropped", {}),
         "excluded": sorted(excluded_nodes(store)),
         "boundary_version": fits[-1]["version"] if fits else 0,
+        "node_biases": {},
+        "flagged": {},
+        "notes": {},
+        "monthly_bytes": monthly,
+        "monthly_cost": {} if price is None else {n: b / 1e6 * price for n, b in monthly.items()},
     }
 
 
 def node_views(
-    store: Store, now: float, streams: Sequence[Incarnation] | None = None
+    store: Store, now: float, records: Sequence[NodeRecord] | None = None
 ) -> list[NodeView]:
-    """Every node, by name. One whose mission differs is listed with that as its trouble."""
-    by_node = defaultdict(list)
-    for stream in streams or store.incarnations():
-        by_node[stream.node].append(stream)
-    mismatched: dict[str, float] = store.get("mismatched", {})
-    for name, heard in mismatched.items():
-        by_node.setdefault(name, [Incarnation(0, name, 0, last_heard=heard)])
-    versions = {fit["pushed_tag"]: int(fit["pushed_version"]) for fit in list_fits(store)}
-    mission, excluded = store.mission, excluded_nodes(store)
-    positions = _positions(mission, [incarnations[-1] for incarnations in by_node.values()])
+    """Every node, the neediest first."""
+    mission, revision = store.mission, store.get("revision")
+    excluded, revoked = excluded_nodes(store), set(store.get("revoked", ()))
+    biases: dict[str, float] = {}
+    findings: dict[str, str] = {}
     views = []
-    for name, incarnations in sorted(by_node.items()):
-        latest = incarnations[-1]
-        status = latest.status or Status()
-        heard = max(latest.last_heard, mismatched.get(name, 0))
-        troubles = [word for bit, word in _TROUBLES.items() if status.trouble & bit]
-        troubles += ["excluded"] * (name in excluded) + ["mission_differs"] * (name in mismatched)
-        has_left = latest.has_left and name not in mismatched
+    for record in node_records(store) if records is None else records:
+        name, silence = record.name, now - record.last_heard
+        state = "silent" if record.has_left else _liveness(silence / record.quiet_interval(mission))
+        concerns = list(concerns_of(record, revision))
+        if state == "silent" and not (record.has_left or record.refusal):
+            concerns.append(Concern("silent", f"not heard for {describe_age(silence)}"))
+        if name in revoked:  # Nothing more is expected of it.
+            concerns = [Concern("revoked", "its credentials are revoked")]
+        if name in excluded:
+            concerns.append(Concern("excluded", "excluded from the map"))
+        elif name in findings:
+            concerns.append(Concern("disagrees", findings[name]))
         views.append(
             NodeView(
-                name,
-                "silent" if has_left else liveness(mission, now - heard),
-                heard,
-                count(mission, incarnations),
-                _skipped(incarnations),
-                status.backlog,
-                status.budget_left,
-                positions.get(latest.id),
-                versions.get(latest.held_tag) if latest.held_tag else None,
-                tuple(troubles),
-                has_left,
+                record=record,
+                state=state,
+                concerns=tuple(sorted(concerns, key=urgency)),
+                counters=count(mission, [record]),
+                monthly_bytes=monthly_bytes(mission, record.status),
+                bias=biases.get(name),
             )
         )
-    return views
+    return sorted(views, key=_need)
+
+
+def monthly_bytes(mission: Mission, status: Status) -> int | None:
+    """Both directions, in 30 days of running as it has so far. None while that is too early."""
+    if status.uptime < mission.flush_interval:
+        return None
+    billed = max(status.uplink_bytes + status.downlink_bytes, status.tcp_bytes * mission.bill_tcp)
+    return round(billed * _MONTH / status.uptime)
 
 
 def with_statuses(
-    streams: Iterable[Incarnation], statuses: Mapping[str, Status]
-) -> list[Incarnation]:
+    records: Iterable[NodeRecord], statuses: Mapping[str, Status], now: float
+) -> list[NodeRecord]:
     """Copies, in which these statuses stand in for what their nodes last reported."""
-    return [replace(stream, status=statuses.get(stream.node, stream.status)) for stream in streams]
+    return [
+        replace(record, status=statuses[record.name], status_at=now)
+        if record.name in statuses
+        else record
+        for record in records
+    ]
 
 
-def count_states(nodes: Sequence[NodeView]) -> dict[str, int]:
-    states = Counter(node.state for node in nodes)
-    return {state: states[state] for state in get_args(State)}
+def count_conditions(nodes: Iterable[NodeView]) -> dict[str, int]:
+    found = Counter(node.condition for node in nodes)
+    return {condition: found[condition] for condition in CONDITIONS}
 
 
-def liveness(mission: Mission, silence: float) -> State:
-    intervals = silence / mission.heartbeat_interval
-    return "live" if intervals <= LATE_AFTER else "late" if intervals <= SILENT_AFTER else "silent"
+def _liveness(quiet_intervals: float) -> State:
+    if quiet_intervals <= LATE_AFTER:
+        return "live"
+    return "late" if quiet_intervals <= SILENT_AFTER else "silent"
 
 
-def _positions(mission: Mission, streams: Iterable[Incarnation]) -> dict[int, tuple[float, float]]:
-    """By stream. Projecting them one at a time would be most of the work for a large fleet."""
-    cells = {s.id: s.status.position for s in streams if s.status and s.status.position}
-    world = mission.frame.to_world(list(cells.values())).tolist()
-    return {stream: (x, y) for stream, (x, y) in zip(cells, world, strict=True)}
-
-
-def _skipped(streams: Iterable[Incarnation]) -> dict[str, int]:
-    skipped: Counter[str] = Counter()
-    for stream in streams:
-        skipped.update(stream.status.skipped if stream.status else {})
-    return dict(sorted(skipped.items()))
+def _need(node: NodeView) -> tuple[int, int]:
+    rank = urgency(node.concerns[0]) if node.concerns else len(ADVICE)
+    return rank, CONDITIONS.index(node.condition)

@@ -1,42 +1,54 @@
-"""The totals and the nodes as lines of text, for a terminal."""
+"""What needs attention, the totals and the nodes as lines of text, for a terminal."""
 
-from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 
 from rich.text import Text
 
-from strandline.storage.database import transaction
-from strandline_coordinator.reporting.figures import describe_age, describe_counts, describe_totals
-from strandline_coordinator.reporting.overview import NodeView, count_states, node_views, report
+from strandline.mission import Mission
+from strandline_coordinator.reporting import attention
+from strandline_coordinator.reporting.figures import (
+    describe_age,
+    describe_bias,
+    describe_cost,
+    describe_counts,
+    describe_report,
+)
+from strandline_coordinator.reporting.overview import NodeView, count_conditions, node_views, report
+from strandline_coordinator.reporting.snapshot import faults_of, has_coordinator
 from strandline_coordinator.storage.history import list_fits
+from strandline_coordinator.storage.nodes import node_records
 from strandline_coordinator.storage.store import Store
 
-_COLOURS = {"silent": "red", "late": "yellow", "live": "cyan"}  # the most urgent first
-_HEADINGS = "node", "state", "heard", "readings", "sites", "up", "down", "backlog", "budget", "map"
+_COLOURS = {"refused": "red", "faulty": "red", "silent": "red", "late": "yellow", "live": "cyan"}
 
 
 def status_screen(store: Store, now: float, height: int | None = None) -> Text:
     """With a `height`, the nodes that do not fit are only counted."""
-    with transaction(store.db):
-        streams, fits = store.incarnations(), list_fits(store)
-        totals, nodes = report(store, streams), node_views(store, now, streams)
-    summary = dict(describe_totals(totals, store.mission.price_per_mb))
-    summary["nodes"] = f"{len(nodes):,}: {describe_counts(count_states(nodes))}"
+    is_running = has_coordinator(store.folder)
+    records, fits, revision = node_records(store), list_fits(store), store.get("revision")
+    totals, nodes = report(store, records), node_views(store, now, records)
+    items = attention.of_coordinator(faults_of(store.folder))
+    items += attention.of_fleet(store, totals, nodes, is_listening=is_running)
+    summary = {"coordinator": "running" if is_running else "not running, so no node can be heard"}
+    summary |= describe_report(totals, store.mission)
+    summary["nodes"] = f"{len(nodes):,}: {describe_counts(count_conditions(nodes)) or 'none yet'}"
     summary["boundary"] = "none yet"
     if fits:
         age = describe_age(now - fits[-1]["time"])
         summary["boundary"] = f"version {fits[-1]['version']}, fitted {age} ago"
-    if troubles := Counter(name.replace("_", " ") for node in nodes for name in node.troubles):
-        summary["troubles"] = describe_counts(troubles)
+    if revision is not None:
+        runs = sum(node.record.revision == revision for node in nodes)
+        summary["orders"] = f"revision {revision}, run by {runs:,} of {len(nodes):,} nodes"
     if dropped := describe_counts(totals["dropped_messages"]):
         summary["dropped messages"] = dropped
 
-    lines = [Text.assemble((f"{name:<17}", "bold"), value) for name, value in summary.items()]
+    lines = [*attention_lines(items)] or [Text("Nothing needs attention.")]
+    lines.append(Text())
+    lines += (Text.assemble((f"{name:<17}", "bold"), value) for name, value in summary.items())
     lines.append(Text())
     if nodes:
-        urgency = list(_COLOURS).index
-        nodes.sort(key=lambda node: (not node.troubles, node.has_left, urgency(node.state)))
         room = len(nodes) if height is None else max(height - len(lines) - 2, 1)
-        lines += _table(nodes[:room], now)
+        lines += _table(nodes[:room], store.mission, now)
         if len(nodes) > room:
             lines.append(Text(f"and {len(nodes) - room:,} more"))
     else:
@@ -44,15 +56,35 @@ def status_screen(store: Store, now: float, height: int | None = None) -> Text:
     return Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
 
 
-def _table(nodes: list[NodeView], now: float) -> list[Text]:
-    rows = [_HEADINGS, *(_cells(node, now) for node in nodes)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+def attention_lines(items: Sequence[attention.Item]) -> Iterator[Text]:
+    for item in items:
+        colour = "bold red" if item.level == "fault" else "bold yellow"
+        for who, why in item.cases:
+            yield Text.assemble((f"! {who}: ", colour), _printable(why))
+        if item.more:
+            yield Text(f"! and {item.more:,} more", colour)
+        if item.advice:
+            yield Text(f"  {item.advice}")
+
+
+def _table(nodes: Sequence[NodeView], mission: Mission, now: float) -> list[Text]:
+    columns = [
+        ["node", *(node.name for node in nodes)],
+        ["state", *(node.condition for node in nodes)],
+    ]
+    for heading, read in _figures(mission, now).items():
+        cells = [read(node) for node in nodes]
+        if any(cell is not None for cell in cells):
+            columns.append([heading, *map(_written, cells)])
+    widths = [max(map(len, column)) for column in columns]
     lines = []
-    for node, (name, state, *numbers) in zip([None, *nodes], rows, strict=True):
+    for node, (name, state, *figures) in zip(
+        [None, *nodes], zip(*columns, strict=True), strict=True
+    ):
         line = Text.assemble(
             f"{name:<{widths[0]}}  ",
             (f"{state:<{widths[1]}}", _COLOURS.get(state, "")),
-            *(f"  {cell:>{width}}" for cell, width in zip(numbers, widths[2:], strict=True)),
+            *(f"  {cell:>{width}}" for cell, width in zip(figures, widths[2:], strict=True)),
             f"  {_notes(node) if node else 'notes'}",
             style="" if node else "bold",
         )
@@ -61,15 +93,50 @@ def _table(nodes: list[NodeView], now: float) -> list[Text]:
     return lines
 
 
-def _cells(node: NodeView, now: float) -> tuple[str, ...]:
-    counts = [node.counters[key] for key in ("readings", "sites", "uplink_bytes", "downlink_bytes")]
-    numbers = *counts, node.backlog, node.budget_left, node.boundary_version
-    shown = ("-" if number is None else f"{number:,}" for number in numbers)
-    return node.name, node.state, describe_age(now - node.last_heard), *shown
+def _figures(mission: Mission, now: float) -> dict[str, Callable[[NodeView], int | str | None]]:
+    """By heading. Those after `as of` are from the node's last status, which is that old."""
+
+    def age(time: float | None) -> str | None:
+        return None if time is None else describe_age(now - time)
+
+    def reported(name: str) -> Callable[[NodeView], int | None]:
+        return lambda n: None if n.record.status_at is None else getattr(n.record.status, name)
+
+    def cost(node: NodeView) -> str | None:
+        size, price = node.monthly_bytes, mission.price_per_mb
+        return None if size is None or price is None else describe_cost(size, price)
+
+    return {
+        "heard": lambda n: age(n.record.last_heard),
+        "readings": lambda n: n.record.readings,
+        "knots" if mission.sends_values else "sites": lambda n: n.record.sites,
+        "map": lambda n: n.record.boundary_version,
+        "revision": lambda n: n.record.revision,
+        "bias": lambda n: describe_bias(n.bias, mission) if n.bias else None,
+        "as of": lambda n: age(n.record.status_at),
+        "up": reported("uplink_bytes"),
+        "down": reported("downlink_bytes"),
+        "backlog": reported("backlog"),
+        "withheld": lambda n: n.record.status.withheld_readings or None,
+        "budget": lambda n: n.budget_left,
+        "link": lambda n: None if n.record.status_at is None else n.link,
+        "link budget": lambda n: n.link_budget and "{:,.4g} {}".format(*n.link_budget),
+        "a month": lambda n: n.monthly_bytes,
+        "costing": cost,
+    }
+
+
+def _written(cell: int | str | None) -> str:
+    return "-" if cell is None else cell if isinstance(cell, str) else f"{cell:,}"
 
 
 def _notes(node: NodeView) -> str:
-    notes = [trouble.replace("_", " ") for trouble in node.troubles]
-    notes += ["signed off"] * node.has_left
-    notes += [f"skipped {describe_counts(node.skipped)}"] * bool(node.skipped)
-    return "; ".join(notes)
+    notes = [why for code, why in node.concerns if code != "silent"]
+    if (skipped := node.record.status.skipped) and "mostly_skipped" not in node.troubles:
+        notes.append(f"skipped {describe_counts(skipped)}")
+    return _printable("; ".join(notes))
+
+
+def _printable(text: str) -> str:
+    """A node's own words must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -9,13 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from strandline.storage.database import transaction
+from strandline_coordinator.reporting.snapshot import snapshot
 from strandline_coordinator.storage.store import Store
 
-#: After work, a desk rests this many times as long: it shares one interpreter with ingest.
-REST = 4
-MOST_ANSWERS = 96
-MOST_BYTES = 8 * 2**20
+#: Ingest shares the interpreter, so a reader works this share of the time, after a first burst.
+SHARE = 0.2
+BURST = 3.0  # seconds of work, which is enough to paint a screenful of map
+MOST_ANSWERS = 512
+MOST_BYTES = 16 * 2**20
 
 
 class _Answer(NamedTuple):
@@ -23,14 +24,14 @@ class _Answer(NamedTuple):
     packed: bytes
 
 
-class Desk:
+class StoreReader:
     """One job at a time. Everyone who asks the same while it waits or runs shares its answer."""
 
-    def __init__(self, folder: Path) -> None:
-        self._store = Store.open(folder)
+    def __init__(self, folder: Path, share: float = SHARE) -> None:
+        self._folder, self._share = folder, share
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="monitor")
         self._answers: dict[Hashable, _Answer] = {}
-        self._rested_at = 0.0
+        self._paid_until = 0.0  # when the work done so far will have been its share of the time
         self._is_closing = threading.Event()
 
     async def __aenter__(self) -> Self:
@@ -39,7 +40,6 @@ class Desk:
     async def __aexit__(self, *_: object) -> None:
         self._is_closing.set()
         await asyncio.to_thread(self._thread.shutdown, cancel_futures=True)
-        self._store.db.close()
 
     async def ask(self, key: Hashable, make: Callable[[Store], bytes], max_age: float) -> bytes:
         """What `make` returns, gzipped, as of at most `max_age` seconds before this call."""
@@ -55,14 +55,15 @@ class Desk:
     def _work(self, key: Hashable, make: Callable[[Store], bytes], since: float) -> bytes:
         if packed := self._recall(key, since):
             return packed
-        self._is_closing.wait(self._rested_at - time.monotonic())
+        self._is_closing.wait(self._paid_until - BURST / self._share - time.monotonic())
         as_of, began = time.monotonic(), time.thread_time()
         try:
-            with transaction(self._store.db):  # one consistent view
-                content = make(self._store)
+            with snapshot(self._folder) as store:
+                content = make(store)
             packed = gzip.compress(content, compresslevel=3)
         finally:
-            self._rested_at = time.monotonic() + REST * (time.thread_time() - began)
+            worked = time.thread_time() - began
+            self._paid_until = max(self._paid_until, as_of) + worked / self._share
         self._keep(key, _Answer(as_of, packed))
         return packed
 

@@ -1,0 +1,148 @@
+"""The report, the metrics and the page's state. Only a reader's thread gives these a store."""
+
+import json
+import secrets
+import zlib
+from dataclasses import asdict
+from typing import Any
+
+from strandline.mission import Mission
+from strandline_coordinator.monitor.metrics import FleetMetrics, HealthMetrics, exposition
+from strandline_coordinator.monitor.source import Source
+from strandline_coordinator.reporting import attention
+from strandline_coordinator.reporting.figures import batch_baseline, describe_class, unit_of
+from strandline_coordinator.reporting.overview import (
+    NodeView,
+    count_conditions,
+    node_views,
+    report,
+    with_statuses,
+)
+from strandline_coordinator.reporting.snapshot import Unreadable, faults_of, has_coordinator
+from strandline_coordinator.storage.history import list_fits, list_samples, load_fit
+from strandline_coordinator.storage.nodes import NodeRecord, node_records
+from strandline_coordinator.storage.store import Store
+
+_SETTINGS = (
+    *("value", "threshold", "policy", "sends_values", "planar", "broker", "flush_interval"),
+    *("price_per_mb", "bill_tcp"),
+)
+_REPORTED = "uplink_bytes", "downlink_bytes", "backlog", "withheld_readings", "budget_left"
+
+
+class FleetDocuments:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._errors: dict[float, float] = {}  # by version
+        self._run = secrets.token_hex(4)
+
+    def report(self, store: Store) -> bytes:
+        return json.dumps(report(store, self._records(store)), indent=2).encode() + b"\n"
+
+    def metrics(self, store: Store) -> bytes:
+        records, fits = self._records(store), list_fits(store)
+        fleet = FleetMetrics(
+            mission=store.mission,
+            report=report(store, records),
+            nodes=node_views(store, self._source.clock(), records),
+            fitted_at=fits[-1]["time"] if fits else None,
+            revision=store.get("revision"),
+            unknown_devices=store.get("unknown_devices", {}),
+        )
+        return exposition(self._health(), fleet)
+
+    def metrics_without_store(self, error: Unreadable) -> bytes:
+        return exposition(self._health(error))
+
+    def state(self, store: Store) -> bytes:
+        source, simulation = self._source, self._source.simulation
+        now, records = source.clock(), self._records(store)
+        totals, nodes = report(store, records), node_views(store, now, records)
+        is_running = source.is_connected is not None or has_coordinator(store.folder)
+        items = attention.of_coordinator(faults_of(store.folder))
+        items += attention.of_fleet(store, totals, nodes, is_listening=is_running)
+        identity = zlib.crc32(f"{store.get('store')} {store.get('mission')}".encode())
+        return as_json(
+            # A page that sees this change forgets its maps: the store or mission may be another.
+            run=f"{self._run}{identity:08x}",
+            now=now,
+            running=is_running,
+            connected=source.is_connected and source.is_connected(),
+            progress=simulation and simulation.progress,
+            mission=_describe_mission(store.mission),
+            revision=store.get("revision"),
+            attention=[asdict(item) for item in items],
+            report=totals | {"monthly_bytes": max(totals["monthly_bytes"].values(), default=None)},
+            conditions=count_conditions(nodes),
+            nodes=[_describe_node(node) for node in nodes],
+            fits=self._fits(store),
+            samples=simulation.samples if simulation else list_samples(store),
+        )
+
+    def state_without_store(self, error: Unreadable) -> bytes:
+        items = attention.of_coordinator(faults_of(self._source.folder, error))
+        return as_json(attention=[asdict(item) for item in items])
+
+    def _health(self, error: Unreadable | None = None) -> HealthMetrics:
+        source = self._source
+        is_connected = None if source.is_connected is None else source.is_connected()
+        return HealthMetrics(faults_of(source.folder, error), is_connected)
+
+    def _records(self, store: Store) -> list[NodeRecord]:
+        source, records = self._source, node_records(store)
+        if source.simulation is None:
+            return records
+        return with_statuses(records, source.simulation.statuses, source.clock())
+
+    def _fits(self, store: Store) -> list[dict[str, float | None]]:
+        fits = list_fits(store)
+        if simulation := self._source.simulation:
+            for fit in fits:
+                if (version := fit["version"]) not in self._errors:
+                    boundary = load_fit(store, int(version)).boundary
+                    self._errors[version] = simulation.error(boundary, fit["time"])
+        return [
+            {name: fit[name] for name in ("version", "time", "readings")}
+            | {"error": self._errors.get(fit["version"])}
+            for fit in fits
+        ]
+
+
+def as_json(**content: object) -> bytes:
+    return json.dumps(content, separators=(",", ":")).encode()
+
+
+def _describe_mission(mission: Mission) -> dict[str, Any]:
+    return {name: getattr(mission, name) for name in _SETTINGS} | {
+        "above": describe_class(mission, 1),
+        "below": describe_class(mission, -1),
+        "unit": unit_of(mission),
+        "batch_baseline": batch_baseline(mission),
+    }
+
+
+def _describe_node(node: NodeView) -> dict[str, Any]:
+    """What is unknown is left out."""
+    record, status = node.record, node.record.status
+    described = {
+        "name": node.name,
+        "condition": node.condition,
+        "needs_attention": node.needs_attention,
+        "concerns": node.concerns,
+        "last_heard": record.last_heard,
+        "readings": record.readings,
+        "sites": record.sites,
+        "boundary_version": record.boundary_version,
+        "revision": record.revision,
+        "bias": node.bias,
+    }
+    if record.status_at is not None:
+        described |= {name: getattr(status, name) for name in _REPORTED} | {
+            "status_at": record.status_at,
+            "skipped": status.skipped or None,
+            "cell": status.position,
+            "link": node.link,
+            "link_budget": node.link_budget,
+            "monthly_bytes": node.monthly_bytes,
+        }
+    return {name: value for name, value in described.items() if value is not None}

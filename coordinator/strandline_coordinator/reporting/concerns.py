@@ -1,0 +1,93 @@
+"""What can be amiss with a node, why an operator should care, and what to do about it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from strandline.mission import FINGERPRINTED
+from strandline.protocol.status import Trouble
+from strandline_coordinator.reporting.figures import describe_counts, describe_losses
+from strandline_coordinator.storage.nodes import NodeRecord
+
+_DOCTOR = "`strandline doctor` on the node"
+
+#: What to do, the most urgent first. A concern with no entry is a note, and needs no attention.
+ADVICE = {
+    "mission_differs": f"Copy the coordinator's mission file to the node: {FINGERPRINTED} must "
+    "agree. It keeps its readings meanwhile.",
+    "unknown_version": "Upgrade the coordinator. The node keeps its readings meanwhile.",
+    "readings_lost": "Free the node's disk, or replace its card.",
+    "disk_full": "Free the node's disk, or lower `disk_mb`, before its memory fills too.",
+    "no_readings": f"Check the sensor's power and cable. {_DOCTOR} tests its source.",
+    "mostly_skipped": "Check the sensor's cable, baud rate and position fix, and the mission's "
+    f"`area` and `valid_range`. {_DOCTOR} shows what it reads.",
+    "disagrees": "Check its sensor. `strandline evidence exclude` leaves it out of the map.",
+    "silent": f"Check its power and coverage. {_DOCTOR} tests its link.",
+    "name_shared": "Give each node a `--node` name of its own.",
+    "two_coordinators": "Stop one coordinator, or give each fleet its own `topic`.",
+    "order_refused": "Correct the coordinator's mission file and send it SIGHUP, or upgrade the "
+    "node.",
+    "disk_low": "Free the node's disk, or lower `disk_mb`.",
+    "disk_cap_binds": "Restore its link, or raise `disk_mb`.",
+    "database_replaced": "Check the node's card. What the base had acknowledged is safe.",
+    "evidence_lost": "The map lacks them. `strandline pull` fetches what its journal still has.",
+}
+
+_TROUBLES = {
+    Trouble.BUDGET_BINDS: "sends less detail, to fit its budget",
+    Trouble.DISK_CAP_BINDS: "has merged evidence to fit its disk cap",
+    Trouble.DISK_FULL: "its disk is full",
+    Trouble.DATABASE_REPLACED: "its database was damaged, and it started afresh",
+    Trouble.NAME_SHARED: "another node has its name",
+    Trouble.NO_READINGS: "its sensor gives no readings",
+    Trouble.MOSTLY_SKIPPED: "most of what its sensor gives is unusable",
+    Trouble.TWO_COORDINATORS: "two coordinators answer it",
+    Trouble.DISK_LOW: "its disk is nearly full",
+    Trouble.IGNORES_ORDERS: "has opted out of orders",
+    Trouble.READINGS_LOST: "is losing readings that it cannot write",
+}
+_FEWEST_SKIPPED = 20
+
+
+class Concern(NamedTuple):
+    code: str
+    why: str
+
+
+def concerns_of(record: NodeRecord, revision: int | None) -> Iterator[Concern]:
+    """What the node's own record shows. `revision` is that of the fleet's orders."""
+    if record.refusal:
+        yield Concern(*record.refusal)
+    trouble = _trouble_of(record)
+    for flag, why in _TROUBLES.items() if trouble else ():
+        if trouble & flag:
+            if flag is Trouble.MOSTLY_SKIPPED and record.status.skipped:
+                why += f" (skipped {describe_counts(record.status.skipped)})"
+            yield Concern(str(flag.name).lower(), why)
+    lost = {"lost_readings": record.status.lost_readings, "lost_summaries": record.lost_summaries}
+    if any(lost.values()):
+        yield Concern("evidence_lost", f"lost {describe_losses(lost)}")
+    if record.order_refusal:
+        yield Concern("order_refused", f"refused an order: {record.order_refusal}")
+    elif revision and record.revision != revision and not trouble & Trouble.IGNORES_ORDERS:
+        if record.revision is not None:
+            yield Concern("order_pending", f"has yet to take revision {revision}")
+        elif record.wire_version == 1 and not record.refusal:
+            yield Concern("takes_no_orders", "speaks wire version 1, which has no orders")
+
+
+def urgency(concern: Concern) -> int:
+    """Lower is more urgent."""
+    return _URGENCIES.get(concern.code, len(ADVICE))
+
+
+_URGENCIES = {code: rank for rank, code in enumerate(ADVICE)}
+
+
+def _trouble_of(record: NodeRecord) -> int:
+    status = record.status
+    trouble = status.trouble
+    # Version 1 has no flag for this, but its counts tell.
+    usable = max(record.readings, status.summarised) + status.backlog
+    if record.wire_version == 1 and sum(status.skipped.values()) > max(usable, _FEWEST_SKIPPED):
+        trouble |= Trouble.MOSTLY_SKIPPED
+    return trouble & ~Trouble.NO_READINGS if record.has_left else trouble
