@@ -7,12 +7,13 @@ from itertools import islice
 import numpy as np
 
 from strandline.arrays import Ints
+from strandline.model.field import Field
 from strandline.model.sites import Sites, tallies
 from strandline.protocol.v1.site_codec import decode_sites
 from strandline_coordinator.mapping.fusion import Fusion
 from strandline_coordinator.mapping.push.downlink import next_push
 from strandline_coordinator.storage.exclusions import excluded_nodes
-from strandline_coordinator.storage.history import Fit
+from strandline_coordinator.storage.history import Fit, FitNotes
 from strandline_coordinator.storage.store import Store
 
 _SUMMARIES_AT_ONCE = 200
@@ -84,6 +85,7 @@ class Mapper:
         return Fit(
             *(request.version, request.time, request.upto, request.readings),
             *(pushed_version, pushed, boundary),
+            *(Field.from_boundary(boundary, self._store.mission.threshold), {}, FitNotes()),
         )
 
     def _start_afresh(self, excluded: frozenset[str]) -> None:

@@ -1,12 +1,45 @@
-"""Evidence that an operator has left out of the map."""
+"""Evidence that an operator has left out of the map: spans of each node's time."""
 
+import math
+from typing import NamedTuple
+
+from strandline.storage.database import transaction
 from strandline_coordinator.storage.store import Store
 
 
+class Exclusion(NamedTuple):
+    node: str
+    start: float = -math.inf
+    end: float = math.inf
+
+
+def exclusions(store: Store) -> tuple[Exclusion, ...]:
+    rows = store.db.execute("SELECT node, start, end FROM excluded_spans ORDER BY node, start")
+    return tuple(map(Exclusion._make, rows))
+
+
 def excluded_nodes(store: Store) -> frozenset[str]:
-    return frozenset(node for (node,) in store.db.execute("SELECT node FROM exclusions"))
+    """Those whose evidence is all left out."""
+    return frozenset(span.node for span in exclusions(store) if span == Exclusion(span.node))
 
 
-def set_excluded(store: Store, node: str, excluded: bool) -> None:
-    add, remove = "REPLACE INTO exclusions VALUES (?)", "DELETE FROM exclusions WHERE node = ?"
-    store.db.execute(add if excluded else remove, (node,))
+def set_excluded(
+    store: Store, node: str, excluded: bool, start: float = -math.inf, end: float = math.inf
+) -> None:
+    """Leave a span out or put it back, whatever was said before about any part of it."""
+    with transaction(store.db, "IMMEDIATE"):
+        spans = []
+        for old in (span for span in exclusions(store) if span.node == node):
+            if old.end < start or old.start > end:
+                spans.append(old)
+            elif excluded:
+                start, end = min(start, old.start), max(end, old.end)
+            else:
+                # A span includes its ends, so what is left stops just short of them.
+                if old.start < start:
+                    spans.append(old._replace(end=math.nextafter(start, -math.inf)))
+                if old.end > end:
+                    spans.append(old._replace(start=math.nextafter(end, math.inf)))
+        spans += [Exclusion(node, start, end)] * excluded
+        store.db.execute("DELETE FROM excluded_spans WHERE node = ?", (node,))
+        store.db.executemany("INSERT INTO excluded_spans VALUES (?, ?, ?)", spans)

@@ -1,24 +1,48 @@
-"""Bounded histories of the boundary and of the byte totals, thinned evenly as they grow."""
+"""Bounded histories of the map and of the byte totals, thinned evenly as they grow."""
 
-from dataclasses import dataclass
+import json
+import zlib
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
+import msgpack
 import numpy as np
 
+from strandline.arrays import Floats
 from strandline.model.boundary import Boundary
+from strandline.model.field import Field
 from strandline.protocol.v1 import wire
+from strandline.storage.saved_map import save_field
 from strandline_coordinator.storage.store import Store
 
 MAX_BOUNDARIES = 64
+#: Large fields are kept in fewer versions, though never fewer than the first and the last two.
+MAX_HISTORY_BYTES = 32 * 2**20
 MAX_SAMPLES = 512
 SAMPLED = (
     *("readings", "sites", "uplink_bytes", "downlink_bytes"),
-    *("baseline_stream_bytes", "baseline_batch_bytes"),
+    *("baseline_stream_bytes", "baseline_batch_bytes", "baseline_values_bytes"),
 )
+# Rows follow the survey, so that a new threshold keeps them. Format 1 used the fingerprint.
+_OF_SURVEY = "fingerprint IN (:survey, :fingerprint)"
+
+#: Each node's thinned track in cells, oldest first, as runs that no gap or jump breaks.
+Tracks = dict[str, list[Floats]]
+
+
+@dataclass(frozen=True)
+class FitNotes:
+    """What a fit found out about its evidence."""
+
+    node_biases: dict[str, float] = field(default_factory=dict)  # how much too high each reads
+    findings: dict[str, str] = field(default_factory=dict)  # what to check on a node
+    notes: dict[str, int] = field(default_factory=dict)  # readings not in the map, by reason
+    faults: dict[str, str] = field(default_factory=dict)  # by the mission key whose file is bad
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One version of the boundary."""
+    """One version of the map."""
 
     version: int
     time: float
@@ -27,33 +51,61 @@ class Fit:
     pushed_version: int  # the version at which the nodes' copy last changed
     pushed: bytes | None  # that copy
     boundary: Boundary
+    field: Field
+    tracks: Tracks
+    notes: FitNotes
 
 
-NO_FIT = Fit(0, 0.0, 0, 0, 0, None, Boundary.empty())
+NO_FIT = Fit(0, 0.0, 0, 0, 0, None, Boundary.empty(), Field.empty(), {}, FitNotes())
 
 
 def save_fit(store: Store, fit: Fit) -> None:
+    encoded, tracks = fit.field.encode(), _pack_tracks(fit.tracks)
     store.db.execute(
-        "INSERT INTO boundaries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO boundaries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
-            *(fit.version, store.mission.fingerprint, fit.time, fit.upto, fit.readings),
+            *(fit.version, store.mission.survey, fit.time, fit.upto, fit.readings),
             *(wire.boundary_tag(fit.pushed), fit.pushed_version, fit.pushed, fit.boundary.encode()),
+            *(json.dumps(asdict(fit.notes)), tracks, encoded),
         ),
     )
-    _thin(store, "boundaries", MAX_BOUNDARIES)
+    affordable = MAX_HISTORY_BYTES // (len(encoded) + len(tracks))
+    _thin(store, "boundaries", min(max(affordable, 3), MAX_BOUNDARIES))
+
+
+def publish_fit(store: Store, fit: Fit, *, durable: bool = True) -> None:
+    """Write the file that `classify` reads, or raise OSError."""
+    encoded = fit.field.encode() if fit.version else None
+    save_field(store.folder, store.mission, encoded, durable=durable)
 
 
 def load_fit(store: Store, version: int | None = None) -> Fit:
     """That version or the nearest before it that is still kept; by default the newest."""
-    row = store.db.execute(
-        """SELECT version, time, upto, readings, pushed_version, pushed, full FROM boundaries
-           WHERE fingerprint = ? AND version <= coalesce(?, version) ORDER BY version DESC""",
-        (store.mission.fingerprint, version),
-    ).fetchone()
+    columns = "version, time, upto, readings, pushed_version, pushed, full, field, tracks, notes"
+    row = _fit_row(store, columns, version)
     if row is None:
         return NO_FIT
-    version, time, upto, readings, pushed_version, pushed, full = row
-    return Fit(version or 0, time, upto, readings, pushed_version, pushed, Boundary.decode(full))
+    version, time, upto, readings, pushed_version, pushed, full, encoded, tracks, notes = row
+    if encoded is None:
+        loaded = Field.from_boundary(Boundary.decode(full), store.mission.threshold)
+    else:
+        loaded = Field.decode(encoded)
+    return Fit(
+        *(version or 0, time, upto, readings, pushed_version, pushed, Boundary.decode(full)),
+        *(loaded, _unpack_tracks(tracks), FitNotes(**json.loads(notes or "{}"))),
+    )
+
+
+def fit_notes(store: Store) -> FitNotes:
+    """Those of the newest fit, without reading its field."""
+    (notes,) = _fit_row(store, "notes", None) or (None,)
+    return FitNotes(**json.loads(notes or "{}"))
+
+
+def node_tracks(store: Store, version: int | None = None) -> Tracks:
+    """Those of a fit, chosen as by `load_fit`, without reading its field."""
+    (tracks,) = _fit_row(store, "tracks", version) or (None,)
+    return _unpack_tracks(tracks)
 
 
 def list_fits(store: Store) -> list[dict[str, float]]:
@@ -64,9 +116,9 @@ def list_fits(store: Store) -> list[dict[str, float]]:
 
 def save_sample(store: Store, time: float, totals: dict[str, int]) -> None:
     store.db.execute(
-        "INSERT INTO timeline VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        f"INSERT INTO timeline VALUES (NULL, ?, ?{', ?' * len(SAMPLED)})",
         # A faulty node's counters must not overflow SQLite's integers.
-        (store.mission.fingerprint, time, *(min(totals[name], 2**62) for name in SAMPLED)),
+        (store.mission.survey, time, *(min(totals[name], 2**62) for name in SAMPLED)),
     )
     _thin(store, "timeline", MAX_SAMPLES)
 
@@ -75,17 +127,42 @@ def list_samples(store: Store) -> list[dict[str, float]]:
     return _rows(store, "timeline", ("time", *SAMPLED))
 
 
+def _identity(store: Store) -> dict[str, int]:
+    return {"survey": store.mission.survey, "fingerprint": store.mission.fingerprint}
+
+
+def _fit_row(store: Store, columns: str, version: int | None) -> Any:
+    return store.db.execute(
+        f"""SELECT {columns} FROM boundaries WHERE {_OF_SURVEY}
+            AND version <= coalesce(:version, version) ORDER BY version DESC LIMIT 1""",
+        _identity(store) | {"version": version},
+    ).fetchone()
+
+
 def _rows(store: Store, table: str, columns: tuple[str, ...]) -> list[dict[str, float]]:
-    query = f"SELECT {', '.join(columns)} FROM {table} WHERE fingerprint = ? ORDER BY rowid"
-    rows = store.db.execute(query, (store.mission.fingerprint,))
+    query = f"SELECT {', '.join(columns)} FROM {table} WHERE {_OF_SURVEY} ORDER BY rowid"
+    rows = store.db.execute(query, _identity(store))
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def _thin(store: Store, table: str, most: int) -> None:
-    """Drop the row whose neighbours are closest in time. The first and the latest few stay."""
-    query = f"SELECT rowid, time FROM {table} WHERE fingerprint = ? ORDER BY rowid"
-    rows = store.db.execute(query, (store.mission.fingerprint,)).fetchall()
-    if len(rows) > most:
+    """Drop the rows whose neighbours are closest in time. The first and the latest few stay."""
+    query = f"SELECT rowid, time FROM {table} WHERE {_OF_SURVEY} ORDER BY rowid"
+    rows = store.db.execute(query, _identity(store)).fetchall()
+    while len(rows) > most:
         times = np.array([time for _, time in rows[: -most // 8]])
         crowded = int(np.abs(times[2:] - times[:-2]).argmin()) + 1
-        store.db.execute(f"DELETE FROM {table} WHERE rowid = ?", (rows[crowded][0],))
+        store.db.execute(f"DELETE FROM {table} WHERE rowid = ?", (rows.pop(crowded)[0],))
+
+
+def _pack_tracks(tracks: Tracks) -> bytes:
+    whole = {node: [run.astype("<f4").tobytes() for run in runs] for node, runs in tracks.items()}
+    return zlib.compress(msgpack.packb(whole), 1)
+
+
+def _unpack_tracks(packed: bytes | None) -> Tracks:
+    whole = msgpack.unpackb(zlib.decompress(packed)) if packed else {}
+    return {
+        node: [np.frombuffer(run, "<f4").reshape(-1, 2).astype(np.float64) for run in runs]
+        for node, runs in whole.items()
+    }

@@ -1,0 +1,221 @@
+"""The field: the base's estimate of the quantity everywhere, with its deviation."""
+
+import math
+import zlib
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import product
+from operator import attrgetter
+
+import msgpack
+import numpy as np
+from numpy.typing import ArrayLike
+
+from strandline.arrays import Bools, Floats, Ints
+from strandline.errors import WireError
+from strandline.model.boundary import Boundary
+from strandline.model.field_tile import (
+    CLEARANCE,
+    COVERAGE,
+    DEVIATION,
+    ESTIMATE,
+    REACH,
+    STEEPNESS,
+    Tile,
+    z_order,
+)
+
+_BLOCK = 2**15
+_SUREST = 30.0  # log-odds
+_LOOKUP = 64  # squares along a side of the table of nearest tiles
+_TILE_FIELDS = attrgetter(*(field.name for field in fields(Tile)))
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """What the field says at some places."""
+
+    planes: Floats
+    labelled_at: Floats  # NaN where the planes are of values
+    threshold: float | None
+    levels: tuple[float, ...]
+
+    @property
+    def estimate(self) -> Floats:
+        """NaN where nothing but labels is known."""
+        return np.where(np.isnan(self.labelled_at), self.planes[ESTIMATE], np.nan)
+
+    @property
+    def deviation(self) -> Floats:
+        """One sigma. NaN where the estimate is."""
+        return np.where(np.isnan(self.labelled_at), self.planes[DEVIATION], np.nan)
+
+    @property
+    def coverage(self) -> Floats:
+        """Continuous, and above zero just where the ground is surveyed."""
+        coverage: Floats = np.minimum(self.planes[COVERAGE], self.planes[CLEARANCE])
+        return coverage
+
+    @property
+    def surveyed(self) -> Bools:
+        return self.coverage > 0
+
+    @property
+    def masked(self) -> Bools:
+        masked: Bools = self.planes[CLEARANCE] <= 0
+        return masked
+
+    @property
+    def doubt(self) -> Floats:
+        """From 0 to 1: twice the chance of being on the wrong side of the least sure level."""
+        sureness = np.min([np.abs(self.log_odds(at)) for at in (None, *self.levels)], axis=0)
+        return np.where(self.masked, 0, 1 - np.tanh(sureness / 2))
+
+    def log_odds(self, level: float | None = None) -> Floats:
+        """Of being above `level`, which by default is the threshold."""
+        level = (self.threshold or 0.0) if level is None else level
+        margin = self.planes[ESTIMATE] - np.where(np.isnan(self.labelled_at), level, 0)
+        odds = (STEEPNESS * margin / self.planes[DEVIATION]).clip(-_SUREST, _SUREST)
+        # Labels bound another level from one side only: what is above 5 is above 2.
+        return np.where(odds * (self.labelled_at - level) < 0, 0, odds)
+
+    def probability(self, level: float | None = None) -> Floats:
+        return 0.5 + 0.5 * np.tanh(self.log_odds(level) / 2)
+
+    def labels(self, level: float | None = None) -> Ints:
+        """The best guess, +1 or -1, even where nothing is surveyed."""
+        return np.where(self.log_odds(level) > 0, 1, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """Tiles that do not overlap. Ground outside them is not surveyed.
+
+    Each method takes (n, 2) cells. To ask several things about the same cells, use `at`.
+    """
+
+    tiles: tuple[Tile, ...]
+    threshold: float | None = None
+    levels: tuple[float, ...] = ()
+
+    @classmethod
+    def empty(cls) -> "Field":
+        """The map before any evidence: even odds, and nothing surveyed."""
+        return cls(())
+
+    @classmethod
+    def from_boundary(cls, boundary: Boundary, threshold: float | None = None) -> "Field":
+        """A map that was stored in format 1, redrawn on pixels finer than its own."""
+        if not (boundary.coverage.any() or boundary.weights.any()):
+            return cls((), threshold)
+        left, bottom, right, top = boundary.extent
+        size = 2 ** math.ceil(math.log2(max(right - left, top - bottom, 16) / 4))
+        steps = np.linspace(0, size, 129)
+        tiles = []
+        for x, y in product(
+            range(left - left % size, right, size), range(bottom - bottom % size, top, size)
+        ):
+            cells = np.stack(np.meshgrid(x + steps, y + steps), axis=-1).reshape(-1, 2)
+            ones = np.ones(len(cells))
+            planes = (
+                boundary.log_odds(cells),
+                STEEPNESS * ones,
+                boundary.surveyed(cells) - 0.5,
+                ones,
+            )
+            tiles.append(Tile.of(x, y, size, threshold or 0.0, np.reshape(planes, (4, 129, 129))))
+        return cls(tuple(tiles), threshold)
+
+    @cached_property
+    def has_values(self) -> bool:
+        return any(tile.labelled_at is None for tile in self.tiles)
+
+    def at(self, cells: ArrayLike) -> Places:
+        points = np.nan_to_num(np.asarray(cells, np.float64).reshape(-1, 2), nan=REACH)
+        points = points.clip(-REACH, REACH)
+        planes = np.empty((4, len(points)))
+        labelled_at = np.zeros(len(points))
+        if not self.tiles:
+            planes.T[:] = 0, 1, -1, 1
+        elif len(points):
+            owner = self._owners(points)
+            order = np.argsort(owner.astype(np.min_scalar_type(len(self.tiles))), kind="stable")
+            changes = np.flatnonzero(np.diff(owner[order])) + 1
+            for rows in np.split(order, np.union1d(changes, np.arange(0, len(order), _BLOCK))[1:]):
+                tile = self.tiles[owner[rows[0]]]
+                planes[:, rows] = tile.read(points[rows, 0], points[rows, 1])
+                labelled_at[rows] = np.nan if tile.labelled_at is None else tile.labelled_at
+        return Places(planes, labelled_at, self.threshold, self.levels)
+
+    def estimate(self, cells: ArrayLike) -> Floats:
+        return self.at(cells).estimate
+
+    def deviation(self, cells: ArrayLike) -> Floats:
+        return self.at(cells).deviation
+
+    def coverage(self, cells: ArrayLike) -> Floats:
+        return self.at(cells).coverage
+
+    def surveyed(self, cells: ArrayLike) -> Bools:
+        return self.at(cells).surveyed
+
+    def doubt(self, cells: ArrayLike) -> Floats:
+        return self.at(cells).doubt
+
+    def log_odds(self, cells: ArrayLike, level: float | None = None) -> Floats:
+        return self.at(cells).log_odds(level)
+
+    def probability(self, cells: ArrayLike, level: float | None = None) -> Floats:
+        return self.at(cells).probability(level)
+
+    def labels(self, cells: ArrayLike, level: float | None = None) -> Ints:
+        return self.at(cells).labels(level)
+
+    def encode(self) -> bytes:
+        """A checksum, then msgpack: the threshold, the levels, and each tile's fields."""
+        content: bytes = msgpack.packb(
+            [self.threshold, self.levels, list(map(_TILE_FIELDS, self.tiles))]
+        )
+        return zlib.crc32(content).to_bytes(4) + content
+
+    @classmethod
+    def decode(cls, encoded: bytes) -> "Field":
+        """Undo `encode`, or raise WireError. A tile is inflated only when it is read."""
+        if len(encoded) <= 4 or zlib.crc32(encoded[4:]).to_bytes(4) != encoded[:4]:
+            raise WireError("the field fails its checksum")
+        threshold, levels, tiles = msgpack.unpackb(encoded[4:])
+        return cls(tuple(Tile(*tile) for tile in tiles), threshold, tuple(levels))
+
+    def _owners(self, points: Floats) -> Ints:
+        """The tile that holds each place, or else one of the nearest."""
+        starts, ends, tiles = self._runs
+        codes = z_order(points)
+        run = np.searchsorted(starts, codes, side="right") - 1
+        owner, outside = tiles[run], np.flatnonzero((run < 0) | (codes >= ends[run]))
+        if len(outside):
+            owner[outside] = self._nearest(points[outside])
+        return owner
+
+    def _nearest(self, points: Floats) -> Ints:
+        # Places are grouped in squares, so that a million of them make few searches.
+        low, high = self._extents[:, :2], self._extents[:, 2:]
+        corner, size = low.min(axis=0), (high.max(axis=0) - low.min(axis=0)) / _LOOKUP
+        squares = ((points - corner) / size).clip(0, _LOOKUP - 1).astype(np.int64)
+        distinct, square = np.unique(squares @ (1, _LOOKUP), return_inverse=True)
+        middles = (np.column_stack([distinct % _LOOKUP, distinct // _LOOKUP]) + 0.5) * size + corner
+        nearest = [
+            (np.maximum(np.maximum(low - part, part - high), 0) ** 2).sum(axis=2).argmin(axis=1)
+            for part in np.array_split(middles[:, None], len(middles) // 256 + 1)
+        ]
+        return np.concatenate(nearest)[square]
+
+    @cached_property
+    def _extents(self) -> Ints:
+        return np.array([tile.extent for tile in self.tiles])
+
+    @cached_property
+    def _runs(self) -> tuple[Ints, Ints, Ints]:
+        """Where each tile starts and ends on the Z curve, in that order, and which tile it is."""
+        starts, sizes = z_order(self._extents[:, :2]), self._extents[:, 2] - self._extents[:, 0]
+        order = np.argsort(starts)
+        return starts[order], (starts + sizes**2)[order], order
