@@ -1,0 +1,162 @@
+"""Profiles: stretches of one node's track and values, as knots joined by straight lines."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandline.arrays import Floats, Ints
+
+RUNGS_PER_OCTAVE = 4
+_MOST_SAMPLES_IN_A_RUN = 64
+
+SAMPLE = np.dtype(
+    [
+        ("time", "<f8"),
+        ("xy", "<f8", 2),  # in cells
+        ("value", "<f8"),  # with the mission's offset
+        ("tolerance", "<f8"),  # the most that a reading here can differ from `value`,
+        ("reach", "<f8"),  # and lie from `xy`, in cells
+        ("readings", "<f8"),  # how many it stands for; a profile's add up to its own
+        ("is_knot", "?"),  # of the values: every peak and trough is one
+        ("profile", "<i8"),  # the index of the profile that it came from
+    ]
+)
+Samples = NDArray[np.void]
+
+
+def rung(tolerance: float) -> float:
+    """The largest tolerance that a body can state and that is no larger than this."""
+    rungs = math.floor(RUNGS_PER_OCTAVE * math.log2(tolerance) + 1e-9)
+    return float(2 ** (rungs / RUNGS_PER_OCTAVE))
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """Something that changes from reading to reading, as straight runs between knots.
+
+    Tolerances are a rung, doubled any number of times. A knot lies on a grid whose step is its
+    tolerance, halved `fineness` times. A reading within a run has the larger of its ends'.
+    """
+
+    at: Ints  # the numbers of the readings that are knots, from 0 to the last
+    points: Floats  # a row for each knot
+    tolerance: Floats
+    fineness: int = 1
+
+    @classmethod
+    def on_grid(cls, at: Ints, points: Floats, tolerance: Floats, fineness: int = 1) -> Self:
+        step = tolerance[:, None] / 2**fineness
+        return cls(at, np.rint(points / step) * step, tolerance, fineness)
+
+    @classmethod
+    def near(cls, at: Ints, points: Floats, needed: Floats, fineness: int) -> Self:
+        """A line that keeps the `needed` tolerances, although its knots move onto their grid."""
+        needed = needed / (1 - math.sqrt(points.shape[1]) / 2 ** (fineness + 1))
+        needed = np.maximum(needed, max(np.abs(points).max(), needed.max(), 1e-80) * 2.0**-36)
+        least = rung(float(needed.min())) * 2 ** (1 / RUNGS_PER_OCTAVE)
+        return cls.on_grid(at, points, least * 2 ** np.ceil(np.log2(needed / least)), fineness)
+
+    def points_at(self, readings: Ints) -> Floats:
+        return np.column_stack([np.interp(readings, self.at, axis) for axis in self.points.T])
+
+    def tolerance_at(self, readings: Ints) -> Floats:
+        before = np.searchsorted(self.at, readings, "right") - 1
+        after = np.searchsorted(self.at, readings)
+        return np.maximum(self.tolerance[before], self.tolerance[after])
+
+    def part(self, start: int, stop: int) -> "Line":
+        """The same line over fewer readings. Its new ends are not on their grid."""
+        at = np.union1d(self.at[(start < self.at) & (self.at < stop)], [start, stop - 1])
+        return Line(at - start, self.points_at(at), self.tolerance_at(at), self.fineness)
+
+
+class Place(NamedTuple):
+    """Where a refinement belongs: in which earlier body, and after how many of its readings."""
+
+    body: int
+    reading: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Profile:
+    """Consecutive readings with no gap in time or jump in position. Spikes keep their numbers."""
+
+    time: Line  # seconds
+    track: Line  # cells
+    values: Line
+    refines: Place | None = None
+
+    @property
+    def readings(self) -> int:
+        return int(self.values.at[-1]) + 1
+
+    @property
+    def lines(self) -> tuple[Line, Line, Line]:
+        return self.time, self.track, self.values
+
+    def part(self, start: int, stop: int) -> "Profile":
+        time, track, values = (line.part(start, stop) for line in self.lines)
+        refines = self.refines and Place(self.refines.body, self.refines.reading + start)
+        return replace(self, time=time, track=track, values=values, refines=refines)
+
+
+Profiles = list[Profile]
+
+
+def profile_through(time: Floats, xy: Floats, values: Floats, rows: Ints | None = None) -> Profile:
+    """The profile whose knots are these rows (or all) and both ends, with the tolerances it has."""
+    every = np.arange(len(values))
+    at = every if rows is None else np.union1d(rows, [0, len(values) - 1]).astype(np.int64)
+
+    def through(points: Floats, least: float) -> Line:
+        missed = Line(at, points[at], np.zeros(len(at))).points_at(every) - points
+        worst = np.maximum.reduceat(np.linalg.norm(missed, axis=1), at)
+        return Line.near(at, points[at], np.maximum(worst, least).clip(np.roll(worst, 1)), 4)
+
+    return Profile(
+        time=through(time[:, None], 8.0),
+        track=through(xy, 2.0),
+        values=through(values[:, None], float(np.ptp(values[at])) / 256),
+    )
+
+
+def end_to_end(lines: Sequence[Line]) -> Line:
+    """One line over the readings of all of these. Its knots may not be on its grid."""
+    starts = np.cumsum([0, *(line.at[-1] + 1 for line in lines[:-1])])
+    return Line(
+        np.concatenate([line.at + start for line, start in zip(lines, starts, strict=True)]),
+        np.concatenate([line.points for line in lines]),
+        np.concatenate([line.tolerance for line in lines]),
+    )
+
+
+def sample(profiles: Sequence[Profile], spacing: int = 4) -> Samples:
+    """Every knot and vertex, and readings between them that are about `spacing` apart.
+
+    Long runs get wider spacing, so the samples are bounded by the knots. Many profiles at once
+    are much quicker than one at a time.
+    """
+    if not profiles:
+        return np.zeros(0, SAMPLE)
+    time, track, values = map(end_to_end, zip(*(each.lines for each in profiles), strict=True))
+    corners = np.union1d(track.at, values.at)
+    lengths = np.diff(corners, append=corners[-1] + 1)
+    parts = np.clip(np.rint(lengths / spacing), 1, _MOST_SAMPLES_IN_A_RUN).astype(np.int64)
+    run = np.repeat(np.arange(len(corners)), parts)
+    nth = np.arange(len(run)) - (np.cumsum(parts) - parts)[run]
+    at = corners[run] + nth * lengths[run] // parts[run]
+
+    samples = np.zeros(len(at), SAMPLE)
+    samples["time"], samples["xy"] = time.points_at(at)[:, 0], track.points_at(at)
+    samples["value"] = values.points_at(at)[:, 0]
+    samples["tolerance"], samples["reach"] = values.tolerance_at(at), track.tolerance_at(at)
+    gaps = np.diff(at, prepend=-1, append=at[-1] + 1)
+    samples["readings"] = (gaps[:-1] + gaps[1:]) / 2
+    samples["is_knot"][np.searchsorted(at, values.at)] = True
+    ends = np.cumsum([profile.readings for profile in profiles])
+    samples["profile"] = np.searchsorted(ends, at, "right")
+    return samples
