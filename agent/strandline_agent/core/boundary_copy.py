@@ -8,6 +8,7 @@ from pathlib import Path
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline.model.boundary import Boundary
+from strandline.model.boundary_atlas import Atlas
 from strandline.protocol.v1 import wire
 from strandline.storage.saved_map import load_map, save_map
 from strandline_agent.summarise.guidance import stale_after
@@ -16,34 +17,57 @@ log = logging.getLogger(__name__)
 
 
 class BoundaryCopy:
+    """`boundary` is what answers. `atlas` is what differences apply to, whatever its threshold."""
+
+    boundary: Boundary | Atlas
+    atlas: Atlas
+    tag: int
+
     def __init__(self, folder: Path, mission: Mission, *, durable: bool) -> None:
         self._folder = folder
         self._mission = mission
         self._durable = durable
         self._current_at = -math.inf
-        self.boundary, self.tag = Boundary.empty(), 0
-        encoded = None
         with suppress(StrandlineError):
             saved = load_map(folder)
-            if saved.fingerprint == mission.fingerprint:
-                encoded, self.boundary = saved.encoded, saved.boundary
-        self._hold(encoded)
+            if saved.fingerprint == mission.fingerprint and saved.field is None:
+                self._keep(saved.boundary, saved.encoded)
+                return
+        self._keep(Atlas.empty())
 
     def adopt(self, encoded: bytes, uptime: float) -> None:
-        self.boundary = Boundary.decode(encoded)
+        """Take a whole boundary of version 1, or raise WireError."""
+        self._keep(Boundary.decode(encoded), encoded)
         self._current_at = uptime
-        self._hold(encoded)
+
+    def apply(self, difference: bytes, uptime: float) -> None:
+        """Take a difference, or raise WireError."""
+        self._keep(self.atlas.apply(difference))
+        self._current_at = uptime
+
+    def change_mission(self, mission: Mission) -> None:
+        is_same = mission.fingerprint == self._mission.fingerprint
+        self._mission = mission
+        self._keep(self.boundary if is_same and self._whole else self.atlas, self._whole)
 
     def note_current(self, tag: int, uptime: float) -> None:
         if tag == self.tag != 0:
             self._current_at = uptime
 
-    def guide(self, uptime: float) -> Boundary | None:
+    def guide(self, uptime: float) -> Boundary | Atlas | None:
         is_fresh = uptime - self._current_at <= stale_after(self._mission)
         return self.boundary if is_fresh and self._mission.guidance else None
 
-    def _hold(self, encoded: bytes | None) -> None:
-        self.tag = wire.boundary_tag(encoded)
+    def _keep(self, boundary: Boundary | Atlas, whole: bytes | None = None) -> None:
+        """`whole` is the bytes of a version 1 boundary."""
+        if isinstance(boundary, Atlas):
+            is_usable = boundary.is_for(self._mission.fingerprint)
+            self.atlas, self.tag, self._whole = boundary, boundary.tag, None
+            self.boundary = boundary if is_usable else Atlas.empty()
+            encoded = boundary.encode() if is_usable else None
+        else:
+            self.atlas, self.tag, self._whole = Atlas.empty(), wire.boundary_tag(whole), whole
+            self.boundary, encoded = boundary, whole
         try:
             save_map(self._folder, self._mission, encoded, durable=self._durable)
         except OSError as error:

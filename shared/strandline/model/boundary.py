@@ -1,4 +1,4 @@
-"""The map: which side each place is on, how sure that is, and whether anyone has been there."""
+"""The version 1 boundary: each place's side, how sure that is, and if it is surveyed."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ _BLOCK = 2**16
 class Boundary:
     """Two grids of bell-shaped kernels over one box. Row 0 is the southernmost.
 
-    The coordinator's full map and a node's compact copy differ only in how fine the grids are.
+    Released nodes are sent a coarse one, and format 1 folders hold a fine one as their map.
     """
 
     extent: tuple[int, int, int, int]  # left, bottom, right, top, in cells
@@ -77,6 +77,14 @@ def kernel_taps(shares: Floats, count: int) -> tuple[Ints, Floats]:
     before, after = (1 - past) ** 2 / 2, past**2 / 2
     indices = (middle + np.arange(-1, 2)[:, None]).clip(0, count - 1)
     return indices, np.array([before, 1 - before - after, after])
+
+
+def kernel_heights(shares: Floats, count: int) -> Floats:
+    """The same as a matrix, with a row for each place and a column for each kernel."""
+    indices, heights = kernel_taps(shares, count)
+    matrix = np.zeros((len(shares), count))
+    np.add.at(matrix, (np.arange(len(shares)), indices), heights)
+    return matrix
 
 
 def _blend(grid: NDArray[np.int8] | Bools, shares: Floats) -> Floats:

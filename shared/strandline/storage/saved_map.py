@@ -11,6 +11,7 @@ from strandline.errors import StrandlineError, WireError
 from strandline.mission import Mission
 from strandline.mission.geography import Frame
 from strandline.model.boundary import Boundary
+from strandline.model.boundary_atlas import Atlas, decode_boundary
 from strandline.model.field import Field
 from strandline.storage.state_folder import write_atomically
 
@@ -25,12 +26,12 @@ class SavedMap:
     fingerprint: int
     class_names: tuple[str, str]  # below, above
     encoded: bytes | None  # None until there is a map
-    boundary: Boundary  # a node's, or the base's map of format 1; else empty
+    boundary: Boundary | Atlas  # a node's, or the base's map of format 1; else empty
     field: Field | None  # the base's
     stamp: tuple[int, int]
 
     @property
-    def map(self) -> Field | Boundary:
+    def map(self) -> Field | Boundary | Atlas:
         return self.field or self.boundary
 
     def classify(self, world: ArrayLike) -> tuple[Ints, Floats, Bools]:
@@ -83,12 +84,13 @@ def load_map(folder: Path) -> SavedMap:
             )
         planar, x, y, resolution = content["frame"]
         below, above = content["classes"]
-        boundary, field = Boundary.empty(), None
+        boundary: Boundary | Atlas = Boundary.empty()
+        field = None
         if "field" in content:
             encoded = content["field"]
             field = Field.empty() if encoded is None else Field.decode(encoded)
         elif (encoded := content["boundary"]) is not None:
-            boundary = Boundary.decode(encoded)
+            boundary = decode_boundary(encoded)
         frame = Frame(planar, (x, y), resolution)
         return SavedMap(
             folder, frame, content["fingerprint"], (below, above), encoded, boundary, field, stamp

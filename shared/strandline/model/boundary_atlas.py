@@ -1,0 +1,196 @@
+"""Version 2 of the boundary: sheets at many scales, of which the finest at a place answers."""
+
+import binascii
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+import msgpack
+import numpy as np
+from numpy.typing import ArrayLike
+
+from strandline.arrays import Bools, Floats, Ints
+from strandline.errors import WireError
+from strandline.model.boundary import Boundary, kernel_heights, kernel_taps
+from strandline.model.boundary_sheet import KERNELS, LEVELS, SCALES, Sheet, Square, log_odds_of
+from strandline.protocol.bit_coder import BitDecoder, BitEncoder
+from strandline.protocol.v2.boundary_codec import (
+    BLANK,
+    DROPPED,
+    MORE,
+    Questions,
+    Reference,
+    first_odds,
+)
+
+VERSION = 2
+#: Beyond this the oldest sheets are forgotten. It also bounds the changes in one difference.
+MOST_SHEETS = 512
+MOST_DIFFERENCE_BYTES = 16_384
+_FIRST_SQUARE = Square(8, 0, 0)
+_FARTHEST_REFERENCE = 3  # scales up
+_FIRST_ODDS = first_odds()
+_BLOCK = 2**15
+
+#: A square and its new sheet, or None to drop the one that it has.
+Change = tuple[Square, Sheet | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """The same value on a node and at the base, since both apply the same differences."""
+
+    sheets: Mapping[Square, Sheet] = field(default_factory=dict)  # oldest first
+    tag: int = 0
+    fingerprint: int = 0  # the low 16 bits of the mission's
+    odds: bytes = _FIRST_ODDS
+
+    @classmethod
+    def empty(cls) -> "Atlas":
+        return cls()
+
+    def is_for(self, fingerprint: int) -> bool:
+        return self.tag != 0 and self.fingerprint == fingerprint & 0xFFFF
+
+    def probability(self, xy: ArrayLike) -> Floats:
+        """The chance that each place is truly +1."""
+        return 0.5 + 0.5 * np.tanh(log_odds_of(self.look_up(xy)[0]) / 2)
+
+    def labels(self, xy: ArrayLike) -> Ints:
+        return np.where(self.look_up(xy)[0] > 0, 1, -1)
+
+    def surveyed(self, xy: ArrayLike) -> Bools:
+        return self.look_up(xy)[1]
+
+    def look_up(self, xy: ArrayLike) -> tuple[Floats, Bools, Ints]:
+        """Each place's lean from -1 to 1, whether it is surveyed, and its sheet's number or -1."""
+        points = np.asarray(xy, dtype=np.float64).reshape(-1, 2)
+        blends, numbers = np.zeros((2, len(points))), np.full(len(points), -1)
+        for start in range(0, len(points) if self.sheets else 0, _BLOCK):
+            block = np.s_[start : start + _BLOCK]
+            self._index.fill(points[block], blends[:, block], numbers[block])
+        return blends[0] / LEVELS, blends[1] > 0.5, numbers
+
+    def difference(self, changes: list[Change], fingerprint: int) -> bytes:
+        """The bytes that make `apply` carry out these changes, in this order."""
+        encoder, waiting = BitEncoder(), iter(changes)
+        self._walk(Questions(encoder, self.odds), lambda: next(waiting, None))
+        mission = b"" if self.tag else (fingerprint & 0xFFFF).to_bytes(2, "big")
+        return self.tag.to_bytes(2, "big") + mission + encoder.finish()
+
+    def apply(self, difference: bytes) -> "Atlas":
+        """The atlas that results, or WireError. A difference made from empty applies to any."""
+        made_for = int.from_bytes(difference[:2], "big")
+        base, header = (self, 2) if made_for else (Atlas.empty(), 4)
+        if not header <= len(difference) <= MOST_DIFFERENCE_BYTES:
+            raise WireError(f"a boundary's difference cannot be {len(difference):,} bytes long")
+        if made_for != base.tag:
+            raise WireError("a difference was made for another boundary", "stale_base")
+        questions = Questions(BitDecoder(difference[header:]), base.odds)
+        return Atlas(
+            sheets=base._walk(questions, lambda: None),
+            tag=binascii.crc_hqx(difference, 0xFFFF) or 1,
+            fingerprint=self.fingerprint if made_for else int.from_bytes(difference[2:4], "big"),
+            odds=bytes(questions.odds),
+        )
+
+    def encode(self) -> bytes:
+        """For the disk. Only differences cross a link."""
+        sheets = [[*square, *sheet] for square, sheet in self.sheets.items()]
+        content = bytes([VERSION]) + msgpack.packb([self.tag, self.fingerprint, self.odds, sheets])
+        return bytes(content + binascii.crc_hqx(content, 0xFFFF).to_bytes(2, "big"))
+
+    @classmethod
+    def decode(cls, encoded: bytes) -> "Atlas":
+        # A CRC over bytes that end in their own CRC is zero.
+        if encoded[:1] != bytes([VERSION]) or binascii.crc_hqx(encoded, 0xFFFF):
+            raise WireError("a stored boundary is damaged")
+        try:
+            tag, fingerprint, odds, rows = msgpack.unpackb(encoded[1:-2])
+            sheets = {Square(*row[:3]): Sheet(*row[3:]) for row in rows}
+        except (ValueError, TypeError) as error:
+            raise WireError("a stored boundary is damaged") from error
+        return cls(sheets, tag, fingerprint, odds)
+
+    @cached_property
+    def _index(self) -> "_Index":
+        return _Index(self.sheets)
+
+    def _walk(self, questions: Questions, take: Callable[[], Change | None]) -> dict[Square, Sheet]:
+        """Code one difference, in either direction, and carry it out on a copy of the sheets."""
+        sheets = dict(self.sheets)
+        square = next(reversed(sheets), _FIRST_SQUARE)
+        for _ in range(MOST_SHEETS + 1):
+            change = take()
+            if not questions.ask(MORE, change is not None):
+                return dict(list(sheets.items())[-MOST_SHEETS:])
+            wanted, sheet = change or (square, None)
+            square = questions.square(wanted, square)
+            if square in sheets and questions.ask(DROPPED, sheet is None):
+                del sheets[square]
+            else:
+                sheet = questions.sheet(sheet or BLANK, _reference(sheets, square))
+                sheets.pop(square, None)
+                sheets[square] = sheet
+        raise WireError(f"a boundary's difference has over {MOST_SHEETS} changes")
+
+
+def decode_boundary(encoded: bytes) -> Boundary | Atlas:
+    """What a node has stored, in either version."""
+    return Atlas.decode(encoded) if encoded[:1] == bytes([VERSION]) else Boundary.decode(encoded)
+
+
+def _reference(sheets: Mapping[Square, Sheet], square: Square) -> Reference:
+    if same := sheets.get(square):
+        return Reference([8 * w for w in memoryview(same.weights).cast("b")], [*same.mask], True)
+    for steps in range(1, _FARTHEST_REFERENCE + 1):
+        if coarser := sheets.get(square.enlarged(steps)):
+            up, across = (_enlargement(steps, at % 2**steps) for at in (square.row, square.column))
+            grids = np.frombuffer(b"".join(coarser), np.int8).reshape(2, KERNELS, KERNELS)
+            # Every term is a short binary fraction, so any machine finds the same sums.
+            weights, mask = (up @ grids @ across.T).reshape(2, -1)
+            eighths = np.floor(8 * weights + 0.5).astype(int)
+            return Reference(eighths.tolist(), (mask > 0.5).astype(int).tolist(), False)
+    return Reference([*BLANK.weights], [*BLANK.mask], False)
+
+
+@cache
+def _enlargement(steps: int, part: int) -> Floats:
+    """The heights of a coarser sheet's kernels at those of a part of it, along one axis."""
+    return kernel_heights((part + (np.arange(KERNELS) + 0.5) / KERNELS) / 2**steps, KERNELS)
+
+
+class _Index:
+    """Finds the finest sheet at each of many places."""
+
+    def __init__(self, sheets: Mapping[Square, Sheet]) -> None:
+        self._squares = np.array([*sheets], np.int64)
+        scales, columns, rows = self._squares.T
+        codes = _code(columns, rows)
+        order = np.lexsort((codes, scales))
+        groups = np.split(order, np.flatnonzero(np.diff(scales[order])) + 1)
+        self._by_scale = [(int(scales[group[0]]), codes[group], group) for group in groups]
+        self._grids = [
+            np.frombuffer(b"".join(grid), np.int8) for grid in zip(*sheets.values(), strict=True)
+        ]
+
+    def fill(self, points: Floats, blends: Floats, numbers: Ints) -> None:
+        left = np.flatnonzero((np.abs(points) < 2 ** SCALES[-1]).all(axis=1))
+        x, y = np.floor(points[left]).astype(np.int64).T
+        for scale, codes, group in self._by_scale:
+            wanted = _code(x >> scale, y >> scale)
+            at = np.searchsorted(codes[:-1], wanted)
+            found = codes[at] == wanted
+            numbers[left[found]] = group[at[found]]
+            left, x, y = left[~found], x[~found], y[~found]
+        covered = np.flatnonzero(numbers >= 0)
+        squares = self._squares[numbers[covered]]
+        shares = points[covered] / (1 << squares[:, :1]) - squares[:, 1:]
+        (columns, across), (rows, up) = (kernel_taps(axis, KERNELS) for axis in shares.T)
+        taps = (numbers[covered] * KERNELS + rows[:, None]) * KERNELS + columns
+        for blend, grid in zip(blends, self._grids, strict=True):
+            blend[covered] = ((grid.take(taps) * across).sum(axis=1) * up).sum(axis=0)
+
+
+def _code(columns: Ints, rows: Ints) -> Ints:
+    return (columns << 32) + rows

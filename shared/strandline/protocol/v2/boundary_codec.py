@@ -1,0 +1,119 @@
+"""The questions that a boundary's difference answers. docs/boundary-format.md has the rules.
+
+Each method takes what is to be written, or a placeholder when reading, and returns what was coded.
+"""
+
+from typing import NamedTuple
+
+from strandline.errors import WireError
+from strandline.model.boundary_sheet import KERNELS, LEVELS, SCALES, Sheet, Square
+from strandline.protocol.bit_coder import BitCoder
+
+_MOST_DIGITS = 24
+_OFFSETS = 12  # kinds of gap between a prediction and the weight asked about
+
+# The first context of each kind of question.
+MORE, DROPPED, _ALL_SURVEYED = 0, 1, 2
+_SCALE, _STEP, _MASK, _WEIGHT = 4, 8, 12, 36
+_CONTEXTS = _WEIGHT + 2 * 3 * 2 * _OFFSETS
+_LARGEST_COUNT = 253
+
+BLANK = Sheet(bytes(KERNELS**2), bytes(KERNELS**2))
+
+
+class Reference(NamedTuple):
+    """What the node already believes of a square, at each kernel of a new sheet."""
+
+    eighths: list[int]  # of a weight
+    mask: list[int]
+    is_replaced: bool  # it comes from a sheet of the same square
+
+
+def first_odds() -> bytes:
+    """For each context, counts of no and yes. Weights are expected to follow their prediction."""
+    against = [40, 28, 16, 9, 5, 3, 2, 1, 1, 1, 1, 1]
+    weights = [count for pair in zip(against, against[::-1], strict=True) for count in pair]
+    return bytes([1, 1] * _WEIGHT + weights * ((_CONTEXTS - _WEIGHT) // _OFFSETS))
+
+
+class Questions:
+    """The odds are learned as it goes, and handed on to the next difference."""
+
+    def __init__(self, coder: BitCoder, odds: bytes) -> None:
+        self._code = coder.ask
+        self.odds = bytearray(odds)
+
+    def ask(self, context: int, answer: bool) -> bool:
+        odds, at = self.odds, 2 * context
+        answer = self._code(odds[at], odds[at + 1], answer)
+        if odds[at + answer] > _LARGEST_COUNT:
+            odds[at], odds[at + 1] = (odds[at] + 1) >> 1, (odds[at + 1] + 1) >> 1
+        odds[at + answer] += 2
+        return answer
+
+    def square(self, square: Square, last: Square) -> Square:
+        """As steps from the square of the new scale that holds the last one's corner."""
+        scale = last.scale + self._number(_SCALE, square.scale - last.scale)
+        if scale not in SCALES:
+            raise WireError(f"a boundary has a sheet of scale {scale}")
+        column, row = (last.column << last.scale) >> scale, (last.row << last.scale) >> scale
+        column += self._number(_STEP, square.column - column)
+        row += self._number(_STEP, square.row - row)
+        if max(abs(column), abs(row)) << scale > 1 << SCALES[-1]:
+            raise WireError("a boundary has a sheet beyond any mission's area")
+        return Square(scale, column, row)
+
+    def sheet(self, sheet: Sheet, reference: Reference) -> Sheet:
+        mask = b"\1" * KERNELS**2
+        if not self.ask(_ALL_SURVEYED + all(reference.mask), sheet.mask == mask):
+            mask = self._mask(sheet.mask, reference)
+        return Sheet(self._weights(sheet.weights, reference), mask)
+
+    def _number(self, context: int, number: int) -> int:
+        """Elias's gamma code of its size plus one, then its sign."""
+        size, digits = abs(number) + 1, 0
+        while self.ask(context + min(digits, 3), size >> digits > 1):
+            if (digits := digits + 1) > _MOST_DIGITS:
+                raise WireError("a boundary has a number that is too long")
+        found = 1
+        for digit in reversed(range(digits)):
+            found = 2 * found + self._code(1, 1, size >> digit & 1 > 0)
+        return 1 - found if digits and self._code(1, 1, number < 0) else found - 1
+
+    def _mask(self, given: bytes, reference: Reference) -> bytes:
+        mask = bytearray()
+        for at, known in enumerate(reference.mask):
+            row, column = divmod(at, KERNELS)
+            south = mask[at - KERNELS] if row else mask[-1] if column else known
+            west = mask[-1] if column else south
+            south_east = mask[at - KERNELS + 1] if row and column < KERNELS - 1 else south
+            context = 12 * reference.is_replaced + 6 * known + 2 * (west + south) + south_east
+            mask.append(self.ask(_MASK + context, given[at] > 0))
+        return bytes(mask)
+
+    def _weights(self, given: bytes, reference: Reference) -> bytes:
+        """Neighbours predict how far each weight departs from the reference."""
+        weights, departures, ask = bytearray(), [0], self.ask
+        for at, (known, weight) in enumerate(
+            zip(reference.eighths, memoryview(given).cast("b"), strict=True)
+        ):
+            row, column = divmod(at, KERNELS)
+            south = departures[-KERNELS] if row else departures[-1]
+            west = departures[-1] if column else south
+            south_west = departures[-KERNELS - 1] if row and column else south
+            south_east = departures[1 - KERNELS] if row and column < KERNELS - 1 else south
+            near = west, south_west, south, south_east
+            spread = max(near) - min(near)
+            eighths = known + (5 * west + 4 * south - 2 * south_west + south_east + 4 >> 3)
+            sign = -1 if eighths < 0 else 1
+            eighths *= sign
+            kind = 6 * reference.is_replaced + 2 * ((spread > 0) + (spread > 16))
+            least, most, k = -LEVELS, LEVELS, eighths >> 3
+            while least < most:
+                k = least if k < least else most - 1 if k >= most else k
+                offset = min(max((eighths - 8 * k >> 2) + 5, 0), _OFFSETS - 1)
+                context = _WEIGHT + (kind + (k == LEVELS - 1)) * _OFFSETS + offset
+                least, most = (k + 1, most) if ask(context, sign * weight > k) else (least, k)
+            weights.append(sign * least & 0xFF)
+            departures.append(8 * sign * least - known)
+        return bytes(weights)
