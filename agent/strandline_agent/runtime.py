@@ -1,4 +1,4 @@
-"""The asyncio shell around a node: the link on the event loop, all else on one worker thread."""
+"""The asyncio shell around a node: its links on the event loop, all else on one worker thread."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -11,9 +11,11 @@ from typing import Self, TypeVar
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline.protocol.status import Status
-from strandline.transport.limits import Limits
-from strandline.transport.mqtt.broker import Broker, down_topic
-from strandline.transport.mqtt.link import Link
+from strandline.transport.link import NodeLink, NodeSetup
+from strandline.transport.mqtt.broker import Broker
+from strandline.transport.registry import node_links
+from strandline.transport.tasks import run_together
+from strandline.transport.traffic import Traffic
 from strandline_agent.clock import Clock
 from strandline_agent.core.node import SYNC_SHARE, Node, Progress
 from strandline_agent.reading import Item
@@ -21,7 +23,7 @@ from strandline_agent.storage.journal import Bookmark
 
 BATCH = 1024  # readings that may wait for the worker before `add` holds its caller back
 _MAX_EVENTS = 256
-SETTLE_TIMEOUT, HAND_OVER_TIMEOUT = 45.0, 3.0
+SETTLE_TIMEOUT, HAND_OVER_TIMEOUT, DRAIN_TIMEOUT = 45.0, 3.0, 60.0
 
 _Result = TypeVar("_Result")
 
@@ -38,24 +40,27 @@ class NodeRuntime:
         folder: Path,
         broker: Broker,
         *,
+        links: Sequence[str] = (),
         clock: Clock | None = None,
-        make_link: Callable[..., Link] = Link,
         durable: bool = True,
         worker: Executor | None = None,
     ) -> None:
-        """Many nodes in one process should share a `worker`: their threads would only contend."""
+        """`links` are as for `--link`.
+
+        Many nodes in one process should share a `worker`: their threads would only contend.
+        """
         self._clock = clock or Clock()
         self._open_node = partial(Node, mission, name, folder, durable=durable)
-        self._down_topic = down_topic(mission.topic, name)
-        self.link = make_link(
-            broker,
-            self._down_topic,
-            on_message=self._on_message,
-            on_state=lambda connected: self._tell(
-                partial(self.node.set_link, Limits(carries_version_1=True) if connected else None)
-            ),
-            may_connect=lambda: self.progress.may_connect,
+        setup = NodeSetup(
+            mission=mission,
+            name=name,
+            folder=folder,
+            broker=broker,
+            on_frame=self._on_frame,
+            on_change=self._on_link_change,
         )
+        self._links = node_links(links, setup)
+        self._link: NodeLink | None = None  # the one in use
         self._tick = min(1.0, mission.sync_interval * (1 - SYNC_SHARE), mission.flush_interval / 2)
         self._worker = worker or ThreadPoolExecutor(1, thread_name_prefix="node")
         self._items: list[Item] = []
@@ -69,7 +74,8 @@ class NodeRuntime:
     async def __aenter__(self) -> Self:
         self.node = await self._on_worker(lambda: self._open_node(self._clock.now()))
         self.progress, self.bookmarks = self.node.progress(), self.node.bookmarks()
-        self._linking = asyncio.create_task(self.link.run())
+        self._attend()
+        self._linking = asyncio.create_task(run_together(link.run() for link in self._links))
         self._working = asyncio.create_task(self._work())
         self._linking.add_done_callback(lambda _: self._stepped.set())
         self._working.add_done_callback(lambda _: self._stepped.set())
@@ -81,10 +87,13 @@ class NodeRuntime:
         try:
             await self._working
             await self._step(self.node.leave)
+            if self._link is not None:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._link.drain(), DRAIN_TIMEOUT)
         finally:
             self._linking.cancel()
             await asyncio.wait([self._linking])
-            self.node.count_traffic(self.link.take_traffic())
+            self.node.count_traffic(self._take_traffic())
             self.final: Status = await self._on_worker(self.node.close)
 
     async def add(self, items: Sequence[Item], bookmark: Bookmark | None = None) -> None:
@@ -96,18 +105,9 @@ class NodeRuntime:
         elif len(self._items) >= BATCH:
             await self.until(lambda _: True)
 
-    async def status(self) -> Status:
-        return await self._on_worker(self.node.status)
-
-    def finish(self) -> None:
-        self._tell(self.node.finish)
-
-    def ask_to_settle(self) -> None:
-        self._tell(self.node.settle)
-
     async def deliver(self) -> None:
         """Close the last patch, and wait until the coordinator has acknowledged everything."""
-        self.finish()
+        self._tell(self.node.finish)
         await self.until(lambda progress: progress.delivered or progress.mismatched)
         if not self.progress.delivered:
             raise StrandlineError(
@@ -117,7 +117,10 @@ class NodeRuntime:
 
     async def settle(self) -> None:
         """Wait, though not for ever, for the boundary that includes all that was delivered."""
-        self.ask_to_settle()
+        limits = None if self._link is None else self._link.limits()
+        if limits is not None and limits.answers_only:
+            return  # Asking would cost more than the little that such a link can bring.
+        self._tell(self.node.settle)
         with suppress(TimeoutError):
             async with asyncio.timeout(SETTLE_TIMEOUT):
                 await self.until(lambda progress: progress.settled)
@@ -157,9 +160,33 @@ class NodeRuntime:
                     raise StrandlineError("the agent has stopped")
             await self._stepped.wait()
 
-    def _on_message(self, topic: str, payload: bytes) -> None:
-        if topic == self._down_topic and len(self._events) < _MAX_EVENTS:
-            self._tell(partial(self.node.receive, payload))
+    def _on_frame(self, frame: bytes) -> None:
+        if len(self._events) < _MAX_EVENTS:
+            self._tell(partial(self.node.receive, frame))
+
+    def _choose_link(self) -> None:
+        """The cheapest that is up. One that has not failed yet is waited for."""
+        chosen = next((link for link in self._links if not link.is_down), None)
+        if chosen is not None and chosen.limits() is None:
+            chosen = None
+        if self._link not in (None, chosen):
+            # Even if another is up by the next step, what was under way may be lost.
+            self._tell(partial(self.node.set_link, None))
+        self._link = chosen
+
+    def _on_link_change(self) -> None:
+        self._choose_link()
+        self._wake.set()
+
+    def _attend(self) -> None:
+        for link in self._links:
+            link.attend(self.progress, self.node.mission, is_in_use=link is self._link)
+
+    def _take_traffic(self) -> Traffic:
+        traffic = Traffic()
+        for link in self._links:
+            traffic.add(link.take_traffic())
+        return traffic
 
     def _tell(self, event: Callable[[], None]) -> None:
         self._events.append(event)
@@ -175,9 +202,12 @@ class NodeRuntime:
                 timer.cancel()
 
     async def _step(self, act: Callable[[float], list[bytes]]) -> None:
+        self._choose_link()
+        link = self._link
+        limits = None if link is None else link.limits()
         items, bookmark, events = self._items, self._bookmark, self._events
         self._items, self._bookmark, self._events = [], None, []
-        now, traffic = self._clock.now(), self.link.take_traffic()
+        now, traffic = self._clock.now(), self._take_traffic()
         utc = self._clock.utc() if items else None
 
         def work() -> tuple[list[bytes], Progress]:
@@ -185,13 +215,16 @@ class NodeRuntime:
             self.node.count_traffic(traffic)
             for event in events:
                 event()
+            self.node.set_link(limits)
             return act(now), self.node.progress()
 
         self._is_stepping = True
         outgoing, self.progress = await self._on_worker(work)
         self._is_stepping = False
-        for payload in outgoing:
-            self.link.publish(self.node.topic, payload)
+        if link is not None:
+            for frame in outgoing:
+                link.send(frame)
+        self._attend()
         self.steps += 1
         self._stepped.set()
 

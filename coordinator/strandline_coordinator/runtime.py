@@ -4,20 +4,19 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from strandline.mission import Mission
-from strandline.transport.limits import Limits
-from strandline.transport.mqtt.broker import Broker, down_topic, up_topic
-from strandline.transport.mqtt.link import Link
+from strandline.transport.link import BaseLink, BaseSetup
+from strandline.transport.mqtt.broker import Broker
+from strandline.transport.registry import base_links
 from strandline_coordinator.core.coordinator import Coordinator, Outgoing
 from strandline_coordinator.core.fleet import MAX_NODES
 
 log = logging.getLogger(__name__)
 
-_KEEPALIVE = 15
 _FIT_CHECK_INTERVAL = 0.5
 _LONGEST_PATIENCE = 60.0
 _LONGEST_GATHERING = 0.25
@@ -32,19 +31,18 @@ class CoordinatorRuntime:
         folder: Path,
         broker: Broker,
         *,
+        links: Sequence[str] = (),
+        mission_path: Path | None = None,
         clock: Callable[[], float] = time.time,
-        make_link: Callable[..., Link] = Link,
         max_nodes: int = MAX_NODES,
         durable: bool = True,
     ) -> None:
+        """`links` are as for `--link`. Their secrets and the roster lie beside `mission_path`."""
         self.clock = clock
-        self.link = make_link(
-            broker,
-            up_topic(mission.topic, "+"),
-            on_message=self._on_message,
-            on_state=self._on_state,
-            keepalive=_KEEPALIVE,
-        )
+        self.mission = mission
+        setup = BaseSetup(inbox=self, folder=folder, broker=broker, mission_path=mission_path)
+        self._links = base_links(links, setup)
+        self._routes: dict[str, BaseLink] = {}  # for nodes last heard on any link but the first
         self.coordinator = Coordinator(
             mission, folder, clock(), max_nodes=max_nodes, durable=durable
         )
@@ -52,7 +50,8 @@ class CoordinatorRuntime:
         self._fitting: asyncio.Future[Any] | None = None
 
     async def __aenter__(self) -> Self:
-        self._tasks = [asyncio.create_task(work) for work in (self.link.run(), self._commit())]
+        work = [self._keep_committing(), *(link.run() for link in self._links)]
+        self._tasks = [asyncio.create_task(each) for each in work]
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -65,6 +64,10 @@ class CoordinatorRuntime:
             # A fit cannot be interrupted, and is reading the store.
             await asyncio.wait([*self._tasks, *filter(None, [self._fitting])])
             self.coordinator.close()
+
+    @property
+    def connected(self) -> bool:
+        return all(link.connected for link in self._links)
 
     async def keep_fitting(self) -> None:
         """Run until cancelled, or until ingest fails."""
@@ -95,24 +98,36 @@ class CoordinatorRuntime:
         self._publish(outgoing)
         return outgoing
 
-    def _on_message(self, topic: str, payload: bytes) -> None:
-        node = topic.removeprefix(up_topic(self.coordinator.mission.topic, ""))
-        self.coordinator.receive(node, payload, self.clock(), Limits(carries_version_1=True))
+    def receive(self, link: BaseLink, node: str, frame: bytes) -> None:
+        if link is self._links[0]:
+            self._routes.pop(node, None)
+        else:
+            self._routes[node] = link
+        self.coordinator.receive(node, frame, self.clock(), link.limits(node))
         self._has_mail.set()
 
-    def _on_state(self, connected: bool) -> None:
-        if connected:
-            self._publish(self.coordinator.greet(self.clock()))
+    def node_of(self, device: str) -> str | None:
+        return None
 
-    async def _commit(self) -> None:
+    def commit(self) -> bool:
+        self._publish(self.coordinator.commit(self.clock()))
+        return True
+
+    def on_connect(self, link: BaseLink) -> None:
+        self._publish(self.coordinator.greet(self.clock()))
+
+    def hear_beacon(self, link: BaseLink, beacon: bytes) -> None:
+        pass
+
+    async def _keep_committing(self) -> None:
         while True:
             await self._has_mail.wait()
             self._has_mail.clear()
             began = time.perf_counter()
-            self._publish(self.coordinator.commit(self.clock()))
+            self.commit()
             # Idle, this answers at once. Under load batches grow, and share their syncs and acks.
             await asyncio.sleep(min(4 * (time.perf_counter() - began), _LONGEST_GATHERING))
 
     def _publish(self, outgoing: Outgoing) -> None:
         for node, frame in outgoing:
-            self.link.publish(down_topic(self.coordinator.mission.topic, node), frame)
+            self._routes.get(node, self._links[0]).send(node, frame)

@@ -1,22 +1,27 @@
-"""A rehearsal as a user sees it: over a broker, with progress, ending in an --out folder."""
+"""A rehearsal as a user sees it: over a link, with progress, ending in an --out folder."""
 
 import asyncio
+import math
 import secrets
 import string
 from collections.abc import Iterator, Mapping
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from strandline.cli.supervision import run_until_stopped
+from strandline.errors import StrandlineError
 from strandline.mission import Mission
-from strandline.transport.mqtt.broker import Broker
 from strandline.transport.mqtt.credentials import broker_with_credentials
 from strandline_testbed import out_folder
+from strandline_testbed.carriers.base import Carrier
+from strandline_testbed.carriers.broker import BrokerCarrier
+from strandline_testbed.carriers.simulated import NARROW_LINKS
 from strandline_testbed.embedded_broker import embedded_broker
 from strandline_testbed.live_view import LiveView
 from strandline_testbed.rehearsal import Rehearsal
@@ -33,10 +38,17 @@ def show(
     skipped: Mapping[str, Mapping[str, int]] | None = None,
     scenario: Scenario | None = None,
     view: LiveView | None = None,
+    link: str | None = None,
 ) -> None:
     """With a `view`, the fleet is paced, and the monitor serves until Ctrl-C."""
+    if link is None:
+        mission = apart(mission)
+    elif broker_url is not None:
+        raise StrandlineError(
+            "--link rehearses without a broker; give --link or --broker, not both"
+        )
 
-    async def run(broker: Broker) -> None:
+    async def run(carrier: Carrier) -> None:
         bar = _progress_bar()
         task = bar.add_task("readings", total=sum(len(track.time) for track in tracks.values()))
 
@@ -45,9 +57,7 @@ def show(
             if view is not None:
                 await view.after_flush(rehearsal)
 
-        rehearsal = Rehearsal(
-            apart(mission), tracks, out, broker, skipped=skipped, after_flush=advance
-        )
+        rehearsal = Rehearsal(mission, tracks, out, carrier, skipped=skipped, after_flush=advance)
         async with AsyncExitStack() as running:
             if view is not None:
                 url = await view.serve(rehearsal, running)
@@ -59,13 +69,35 @@ def show(
                 view.finish(rehearsal.time, outcome.report)
             results = out, outcome.report | error, tracks, scenario
             await asyncio.to_thread(out_folder.write_results, *results)
+            for name, value in describe_link(outcome.report):
+                click.echo(f"{name:<17}{value}")
             if view is not None:
                 click.secho(f"The map stays at {url} until Ctrl-C.", bold=True)
                 await asyncio.Event().wait()
 
-    with broker_at(broker_url) as broker:
+    with _carrier(mission, broker_url, link) as carrier:
         out_folder.prepare(out)
-        (asyncio.run if view is None else run_until_stopped)(run(broker))
+        (asyncio.run if view is None else run_until_stopped)(run(carrier))
+
+
+def describe_link(report: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """What a narrow link carried and cost, if one was rehearsed."""
+    if "frames_up" not in report:
+        return []
+
+    def total(key: str, unit: str = "") -> str:
+        return f"{report[key]:,}{unit}; at most {report[f'most_{key}']:,}{unit} for a node"
+
+    hours, minutes = divmod(math.ceil(report["map_delay"] / 60), 60)
+    return [
+        ("frames up", total("frames_up")),
+        ("frames down", total("frames_down")),
+        ("largest frame", f"{report['largest_frame']} bytes"),
+        ("credits", total("credits"))
+        if "credits" in report
+        else ("airtime", total("airtime", " s")),
+        ("map complete", f"{f'{hours:,} h ' * (hours > 0)}{minutes} min after the last reading"),
+    ]
 
 
 def apart(mission: Mission) -> Mission:
@@ -75,12 +107,14 @@ def apart(mission: Mission) -> Mission:
 
 
 @contextmanager
-def broker_at(url: str | None) -> Iterator[Broker]:
-    if url is not None:
-        yield broker_with_credentials(url)
+def _carrier(mission: Mission, broker_url: str | None, link: str | None) -> Iterator[Carrier]:
+    if link is not None:
+        yield NARROW_LINKS[link].carrier(mission)
+    elif broker_url is not None:
+        yield BrokerCarrier(mission, broker_with_credentials(broker_url))
     else:
         with embedded_broker() as broker:
-            yield broker
+            yield BrokerCarrier(mission, broker)
 
 
 def _progress_bar() -> Progress:

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from strandline.transport.mqtt.link import Link, LinkError
+from strandline.transport.mqtt.connection import Connection
+from strandline.transport.mqtt.dialling import LinkError
 from support.fleet import classify
 from support.programs import strandline
 from support.secured import SecuredFleet, edit, write_survey
@@ -23,7 +24,7 @@ def running(secured):
 @asynccontextmanager
 async def client(broker, subscription="#"):
     """A connected link, with what it has received in `heard`."""
-    link = Link(broker, subscription, on_message=lambda *message: link.heard.append(message))
+    link = Connection(broker, subscription, on_message=lambda *message: link.heard.append(message))
     link.heard = []
     link.task = asyncio.create_task(link.run_once())
     try:

@@ -10,8 +10,9 @@ from strandline.errors import StrandlineError, WireError
 from strandline.mission import FINGERPRINTED, Mission
 from strandline.protocol.v1 import wire
 from strandline.transport.mqtt.broker import Broker, down_topic, up_topic
+from strandline.transport.mqtt.connection import Connection
 from strandline.transport.mqtt.credentials import COORDINATOR, FILE_NAME
-from strandline.transport.mqtt.link import Link, LinkError
+from strandline.transport.mqtt.dialling import LinkError
 from strandline_agent.doctor.finding import Finding, Verdict
 
 _ASK_AGAIN = 3.0  # seconds
@@ -40,7 +41,7 @@ async def check_connection(
             connected.set_result(None)
 
     try:
-        link = Link(broker, topic, on_message=on_message, on_state=on_state)
+        link = Connection(broker, topic, on_message=on_message, on_state=on_state)
     except StrandlineError as error:
         advice = f"Set ca_file in {FILE_NAME} to the CA's certificate, in PEM form."
         return [Finding("broker", Verdict.FAIL, str(error), advice), _UNTRIED]
@@ -69,7 +70,7 @@ def _judge_login(broker: Broker) -> Finding:
 
 
 async def _round_trip(
-    link: Link, mission: Mission, node: str, answer: asyncio.Future[int], wait: float
+    link: Connection, mission: Mission, node: str, answer: asyncio.Future[int], wait: float
 ) -> Finding:
     if link.broker.username == COORDINATOR:
         return Finding("coordinator", Verdict.SKIP, "needs a node's bundle, not the coordinator's")

@@ -50,7 +50,7 @@ def coordinator(mission_path: Path, state: Path, max_nodes: int, monitor: str | 
                 # Only now, so that a coordinator with no monitor loads no web server or plotting.
                 from strandline_coordinator.monitor.server import serve_monitor
 
-                source = Source(state, time.time, lambda: service.link.connected)
+                source = Source(state, time.time, lambda: service.connected)
                 await running.enter_async_context(serve_monitor(source, address))
             await asyncio.gather(service.keep_fitting(), feed_watchdog(time.monotonic))
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from strandline.mission.rules import Settings, setting, text
+from strandline.mission.rules import FLAG, Rule, Settings, between, setting, text
 from strandline.transport.mqtt.broker import Broker
 
 
@@ -12,6 +12,19 @@ class LinkSettings(Settings):
     topic: str = setting(
         text("up to 64 letters, digits, _, - and /", r"(?=.{1,64}$)(?a:[\w-]+(/[\w-]+)*)"), "sl"
     )
+    keepalive: int | None = setting(
+        Rule(
+            "a whole number of seconds from 5 to 65,535",
+            lambda v: isinstance(v, int) and 5 <= v <= 65_535,
+        ),
+        None,
+    )
+    stay_connected: bool = setting(FLAG, True)
+    # LoRaWAN and Iridium. The first two defaults are The Things Network's fair use.
+    airtime_per_day: float = setting(between(6, 86_400, "seconds"), 30.0)
+    downlinks_per_day: float = setting(between(1, 10_000, "frames"), 10)
+    credits_per_day: float = setting(between(4, 100_000, "credits"), 40)
+    quiet_interval: float = setting(between(1, 7 * 86_400, "seconds"), 43_200.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -6,10 +6,16 @@ import click
 
 from strandline.cli.options import EXISTING_FILE, given
 from strandline.errors import StrandlineError
+from strandline_testbed.carriers.simulated import NARROW_LINKS
 from strandline_testbed.scenarios import SCENARIOS, Scenario, field_scenario, make_scenario
 
 broker_option = click.option(
     "--broker", metavar="URL", help="Use this broker, not the embedded one."
+)
+link_option = click.option(
+    "--link",
+    type=click.Choice(list(NARROW_LINKS), case_sensitive=False),
+    help="Rehearse within this link's frame size, budget, delay and loss.",
 )
 scenario_option = click.option(
     "--scenario", type=click.Choice(list(SCENARIOS)), help="What to map.  [default: coast]"

@@ -33,6 +33,11 @@ class Broker:
             (host or "").encode("idna")
         except ValueError as error:
             raise StrandlineError(problem) from error
+        if parts.scheme in ("ws", "wss"):
+            raise StrandlineError(
+                f"MQTT over WebSockets ({parts.scheme}://) is not supported; use the broker's "
+                "own MQTT port, usually mqtts://host:8883"
+            )
         if parts.scheme not in ("mqtt", "mqtts") or not host or parts.path.strip("/") or port == 0:
             raise StrandlineError(problem)
         tls = parts.scheme == "mqtts"

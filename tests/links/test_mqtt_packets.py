@@ -1,4 +1,4 @@
-"""The link's own reading of MQTT packets, wherever TCP happens to cut them."""
+"""MQTT packets are counted and bounded, wherever TCP happens to cut them."""
 
 import asyncio
 import random
@@ -6,8 +6,8 @@ import random
 import pytest
 
 from strandline.transport.mqtt.broker import Broker, publish_size
-from strandline.transport.mqtt.client import MAX_PACKET
-from strandline.transport.mqtt.link import Link
+from strandline.transport.mqtt.connection import Connection
+from strandline.transport.mqtt.metered_socket import MAX_PACKET
 
 CONNACK, SUBACK = b"\x20\x02\x00\x00", b"\x90\x03\x00\x01\x00"
 
@@ -49,7 +49,7 @@ async def test_every_message_arrives_whole_and_in_order(longest_piece):
         writer.close()
 
     async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
-        link = Link(
+        link = Connection(
             Broker(*server.sockets[0].getsockname()),
             "a/+",
             on_message=lambda *message: received.put_nowait((*message, False)),

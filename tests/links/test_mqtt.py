@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from strandline.transport.mqtt import link
+from strandline.transport.mqtt import connection
 from strandline.transport.mqtt.broker import Broker
 from strandline_agent import Agent
 from strandline_agent.core import delivery
@@ -23,7 +23,8 @@ MISSION = square_mission(policy="all", topic="long" * 16)
 async def test_a_half_open_connection_is_given_up_and_nothing_is_lost(
     tmp_path, mosquitto, monkeypatch, caplog
 ):
-    monkeypatch.setattr(link, "SILENCE", 0.5)
+    monkeypatch.setattr(connection, "ANSWER_TIMEOUT", 0.5)
+    monkeypatch.setattr(delivery, "ACK_TIMEOUT", 1.0)
     with Proxy(mosquitto.port) as proxy:
         async with (
             CoordinatorRuntime(MISSION, tmp_path / "base", Broker.parse(mosquitto.url)) as service,
@@ -42,8 +43,8 @@ async def test_a_whole_fleet_drains_at_once_through_the_default_queue_limit(
 ):
     # However slow the machine, nobody may give up before the queue has filled.
     monkeypatch.setattr(delivery, "ACK_TIMEOUT", 100.0)
-    monkeypatch.setattr(link, "SILENCE", 100.0)
-    monkeypatch.setattr("strandline_coordinator.runtime._KEEPALIVE", 100)
+    monkeypatch.setattr(connection, "ANSWER_TIMEOUT", 100.0)
+    monkeypatch.setattr("strandline.transport.mqtt.link.BASE_KEEPALIVE", 100)
     # Many small summaries in flight, to overflow Mosquitto's queue of 1,000 with few nodes.
     monkeypatch.setattr(delivery, "WINDOW", 300)
     monkeypatch.setattr("strandline_agent.summarise.backlog.MAX_SITES", 2)
@@ -75,7 +76,7 @@ async def test_a_whole_fleet_drains_at_once_through_the_default_queue_limit(
 
 
 async def test_an_unreachable_broker_is_logged_once(tmp_path, mosquitto, monkeypatch, caplog):
-    monkeypatch.setattr(link, "FIRST_BACKOFF", 0.01)
+    monkeypatch.setattr(connection, "FIRST_BACKOFF", 0.01)
     mosquitto.kill()
     async with NodeRuntime(MISSION, "a", tmp_path, Broker.parse(mosquitto.url)):
         await asyncio.sleep(0.5)

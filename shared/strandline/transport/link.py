@@ -1,0 +1,128 @@
+"""The link seam. A link moves frames between a node and the base, and states its limits.
+
+It may lose, repeat, delay and reorder frames: delivery makes up for all of that.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from strandline.errors import StrandlineError
+from strandline.mission import Mission
+from strandline.transport.limits import Limits, LinkKind
+from strandline.transport.mqtt.broker import Broker
+from strandline.transport.traffic import Traffic
+
+
+class Needs(Protocol):
+    """What a node asks of its links, as of its last step."""
+
+    @property
+    def may_connect(self) -> bool: ...
+    @property
+    def wants_link(self) -> bool: ...
+    @property
+    def awaiting(self) -> bool: ...
+    @property
+    def overdue(self) -> bool: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeSetup:
+    mission: Mission
+    name: str
+    folder: Path
+    broker: Broker
+    on_frame: Callable[[bytes], None]
+    on_change: Callable[[], None]  # the link's limits are different
+
+
+class NodeLink(ABC):
+    """A node's end. It is made from the address in `--link NAME:ADDRESS` and a NodeSetup."""
+
+    kind: LinkKind
+
+    @property
+    @abstractmethod
+    def is_down(self) -> bool:
+        """Whether its last attempt failed. Until one does, no dearer link is used in its place."""
+
+    @abstractmethod
+    async def run(self) -> None:
+        """Keep the link up, through any fault, until cancelled."""
+
+    @abstractmethod
+    def limits(self) -> Limits | None:
+        """None while it can carry nothing."""
+
+    @abstractmethod
+    def send(self, frame: bytes) -> None:
+        """Take a frame that is within the limits."""
+
+    @abstractmethod
+    def attend(self, needs: Needs, mission: Mission, *, is_in_use: bool) -> None:
+        """Called after each of the node's steps. Orders may have changed the mission's budgets."""
+
+    @abstractmethod
+    def take_traffic(self) -> Traffic:
+        """The bytes that have passed since the last call."""
+
+    async def drain(self) -> None:
+        """Return once the frames taken have left."""
+        return
+
+
+class Inbox(Protocol):
+    """The coordinator, as its links see it."""
+
+    @property
+    def mission(self) -> Mission: ...
+
+    def receive(self, link: "BaseLink", node: str, frame: bytes) -> None: ...
+
+    def node_of(self, device: str) -> str | None:
+        """Whose modem this is. An unknown one is counted."""
+
+    def commit(self) -> bool:
+        """Store all that has been received now, and say whether that worked."""
+
+    def on_connect(self, link: "BaseLink") -> None: ...
+
+    def hear_beacon(self, link: "BaseLink", beacon: bytes) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaseSetup:
+    inbox: Inbox
+    folder: Path
+    broker: Broker
+    mission_path: Path | None = None  # the credentials lie beside it
+
+
+class BaseLink(ABC):
+    """The base's end. It is made from the address in `--link NAME:ADDRESS` and a BaseSetup."""
+
+    connected: bool = False
+
+    @abstractmethod
+    async def run(self) -> None:
+        """Give the inbox each frame that comes, until cancelled."""
+
+    @abstractmethod
+    def limits(self, node: str) -> Limits:
+        """Those of the way back to a node that has just been heard."""
+
+    @abstractmethod
+    def send(self, node: str, frame: bytes) -> None:
+        """Send now or with the node's next frame, or not at all."""
+
+    def announce(self, beacon: bytes) -> None:
+        """Tell any other coordinator of this one, if the link has a way."""
+        return
+
+
+def refuse_address(address: str, name: str) -> None:
+    if address:
+        raise StrandlineError(f"--link {name} takes no address: the mission's `broker` gives it")

@@ -1,0 +1,20 @@
+"""The way back to a node on a narrow link."""
+
+from strandline.mission import Mission
+from strandline.transport.limits import Limits, LinkKind
+from strandline.transport.narrow.ration import Ration
+
+# What every European data rate carries down, and one Iridium credit.
+LARGEST_DOWNLINK = {LinkKind.LORAWAN: 51, LinkKind.IRIDIUM: 50}
+
+
+def downlink_limits(kind: LinkKind, mission: Mission, ration: Ration, now: float) -> Limits:
+    frames = int(ration.available(mission.downlinks_per_day, now))
+    return Limits(
+        kind=kind,
+        largest_frame=LARGEST_DOWNLINK[kind],
+        frames_now=min(frames, 1),
+        bytes_soon=frames * LARGEST_DOWNLINK[kind],
+        quiet_interval=mission.quiet_interval,
+        answers_only=True,
+    )

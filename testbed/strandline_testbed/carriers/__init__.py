@@ -1,0 +1,1 @@
+"""What carries a rehearsal's frames: a real broker, or a simulated link."""

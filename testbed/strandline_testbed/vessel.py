@@ -1,0 +1,108 @@
+"""One node of a rehearsal, with its track, and when it next needs a step."""
+
+import math
+from collections import deque
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from strandline.mission import Mission
+from strandline_agent.core.node import Node
+from strandline_agent.reading import Item, Reading, Skip
+from strandline_testbed.carriers.base import Carrier
+from strandline_testbed.tracks import Track
+
+_HEARTBEATS_IN_A_GAP = 4  # after which a node with nothing to read counts as switched off
+# A node that is waiting for something is stepped this often, and ever more seldom as it waits.
+_SHORTEST_WAIT, _WAIT_SHARE = 2.0, 0.1
+
+
+class Vessel:
+    def __init__(
+        self, mission: Mission, name: str, track: Track, folder: Path, skipped: Mapping[str, int]
+    ) -> None:
+        self.name = name
+        self.taken = 0  # readings
+        self.wakes_at = float(track.time[0])
+        self.node = Node(mission, name, folder, self.wakes_at, durable=False)
+        self.progress = self.node.progress()
+        self._track = track
+        self._skips: list[Item] = [skip for why, n in skipped.items() for skip in [Skip(why)] * n]
+        self._rounds = deque(_rounds(track, mission))
+        self._stepped_at = self._active_at = self.wakes_at
+        self._time_off = 0.0  # for which the node's own clock has stood still
+        self._settles_until = -math.inf
+
+    def receive(self, frame: bytes, now: float) -> None:
+        self.node.receive(frame)
+        self.wakes_at = self._active_at = now
+
+    def settle(self, now: float, patience: float) -> None:
+        self.node.settle()
+        self.wakes_at = self._active_at = now
+        self._settles_until = now + patience
+
+    def step(self, carrier: Carrier, now: float) -> None:
+        uptime = self._advance(now)
+        if self._rounds and self._rounds[0] <= now:
+            self._rounds.popleft()
+            self._read(now, uptime)
+        while True:
+            self.node.count_traffic(carrier.take_traffic(self.name))
+            self.node.set_link(carrier.limits_up(self.name, now))
+            frames = self.node.step(uptime)
+            self.progress = self.node.progress()
+            carrier.send_up(self.name, frames, now, awaiting=self.progress.awaiting)
+            if frames:
+                self._active_at = now
+            elif not self.progress.busy:
+                break
+        self.wakes_at = self._next_wake(carrier, now)
+
+    def leave(self, carrier: Carrier, now: float) -> None:
+        self.node.count_traffic(carrier.take_traffic(self.name))
+        self.node.set_link(carrier.limits_up(self.name, now))
+        carrier.send_up(self.name, self.node.leave(self._advance(now)), now, awaiting=False)
+
+    def _advance(self, now: float) -> float:
+        """The node's clock. One that has finished is not running while it waits for the others."""
+        if self.progress.delivered and self._settles_until < self._stepped_at:
+            self._time_off += now - self._stepped_at
+        self._stepped_at = now
+        return now - self._time_off
+
+    def _read(self, now: float, uptime: float) -> None:
+        track = self._track
+        end = int(np.searchsorted(track.time, now, "right")) if self._rounds else len(track.time)
+        due = slice(self.taken, end)
+        rows = np.column_stack([track.time[due], track.world[due], track.values[due]])
+        self.node.add(self._skips + [Reading(*row) for row in rows.tolist()], uptime, now)
+        self._skips, self.taken = [], end
+        if not self._rounds:
+            self.node.finish()
+            self._active_at = now
+
+    def _next_wake(self, carrier: Carrier, now: float) -> float:
+        progress = self.progress
+        if self._rounds:
+            moment, is_waiting = self._rounds[0], progress.awaiting
+        else:
+            is_settling = now < self._settles_until and not progress.settled
+            moment, is_waiting = math.inf, is_settling or not progress.delivered
+            if not is_waiting:
+                return moment
+        if is_waiting:
+            moment = min(moment, now + max(_SHORTEST_WAIT, _WAIT_SHARE * (now - self._active_at)))
+        return min(moment, carrier.next_chance(self.name, now))
+
+
+def _rounds(track: Track, mission: Mission) -> list[float]:
+    """The end of each flush interval in which the node is awake."""
+    times, interval, heartbeat = track.time, mission.flush_interval, mission.heartbeat_interval
+    gaps, moments = np.diff(times), [times]
+    for beats in range(1, _HEARTBEATS_IN_A_GAP + 1):
+        moments.append(times[:-1][gaps > beats * heartbeat] + beats * heartbeat)
+    # On one grid for the whole fleet, so that nodes share their rounds.
+    ends: list[float] = ((np.unique(np.concatenate(moments) // interval) + 1) * interval).tolist()
+    return ends
