@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 
 from strandline.formats import columns
 from strandline.formats.numerals import is_missing, parse_label
+from strandline.formats.table_times import time_parser
 from strandline.formats.tables import Parser, Row, Table, open_table
 from strandline_agent.reading import Item, Reading, Skip
 from strandline_agent.sources.log_base import Entry, Request, counted_seconds, node_named
-from strandline_agent.sources.table_times import time_parser
 
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|average|mean", re.IGNORECASE)
 _Locator = Callable[[Row], tuple[float, float] | Skip]

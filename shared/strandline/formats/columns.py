@@ -16,36 +16,55 @@ X = ("x", "easting")
 Y = ("y", "northing")
 TIME = ("time", "timestamp", "date time", "utc", "utc time", "gps time", "unix time", "epoch", "t")
 DATE = ("date", "utc date", "gps date")
+UNIX_TIME = (
+    *("unix time", "unix timestamp", "unix", "unix epoch", "epoch", "epoch time", "posix time"),
+    *("time unix", "timestamp unix", "time epoch", "timestamp", "time"),
+)
 NODE = ("node", "node id", "node name")
 
 _LONGEST = 200
 _BRACKETED = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _WORD = re.compile(r"[^\W_]+")
+_ESCAPED_BYTE = re.compile(r"\\xb[0a]")  # a degree sign, from a Windows code page
 _UNIT = re.compile(
     "deg(rees?|[nsewc])?|decimal|dd|wgs84|[nsew]|north|south|east|west"
-    "|[kcm]?m|metres|meters|ft|feet|c|psu|utc|gmt|iso|[mun]s|sec|seconds|min|h"
+    "|[kcm]?m|(centi|milli)?met(re|er)s?|ft|feet|fm|fathoms?|c|psu|ppt"
+    "|utc|gmt|iso|[mun]s|sec|seconds|min|h"
 )
 
 
-def find_column(header: Sequence[str], *names: str) -> int | None:
-    """Where the first of `names` is, whatever its case, spacing or unit; None if it is absent."""
+def find_columns(header: Sequence[str], *names: str) -> list[int]:
+    """The closest matches for the first of `names` to have any, whatever their case or unit."""
     spellings = [_spellings(given[:_LONGEST]) for given in header]
     for name in names:
         for closeness in range(4):
             # A unit that the caller spells out must match: "depth (ft)" is not "depth (m)".
             wanted = _spellings(name)[min(closeness, 1)]
             found = [i for i, given in enumerate(spellings) if given[closeness] == wanted]
-            if wanted and len(found) > 1:
-                choices = " and ".join(f"{header[i]!r} (column {i + 1})" for i in found[:2])
-                raise StrandlineError(f"{name!r} could be either of {choices}; rename one")
             if wanted and found:
-                return found[0]
-    return None
+                return found
+    return []
+
+
+def find_column(header: Sequence[str], *names: str) -> int | None:
+    found = find_columns(header, *names)
+    if len(found) > 1:
+        raise StrandlineError(ambiguity(header, found, names[0]))
+    return found[0] if found else None
+
+
+def ambiguity(header: Sequence[str], found: list[int], name: str) -> str:
+    choices = " and ".join(f"{header[i]!r} (column {i + 1})" for i in found[:2])
+    return f"{name!r} could be either of {choices}; give the whole name, or rename one"
+
+
+def position_names(*, planar: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    return (X, Y) if planar else (LONGITUDE, LATITUDE)
 
 
 def find_position(header: Sequence[str], *, planar: bool) -> tuple[int, int] | None:
     """Where x and y are, or longitude and latitude."""
-    x, y = (find_column(header, *names) for names in ((X, Y) if planar else (LONGITUDE, LATITUDE)))
+    x, y = (find_column(header, *names) for names in position_names(planar=planar))
     return None if x is None or y is None else (x, y)
 
 
@@ -65,14 +84,18 @@ def folded(text: str) -> str:
 
 
 def words_of(name: str) -> list[str]:
-    return _WORD.findall(folded(name))
+    return _WORD.findall(folded(_ESCAPED_BYTE.sub("°", name).replace("º", "°")))
+
+
+def bracketed(name: str) -> list[str]:
+    return [text.strip() for text in _BRACKETED.findall(name)]
 
 
 def is_unit(cell: str) -> bool:
     """Whether a cell could be from a row of units, such as `degrees_north` or `(m)`."""
     words = words_of(cell)
     in_brackets = _BRACKETED.fullmatch(cell.strip()) is not None
-    return in_brackets or cell.strip().startswith("°") or _are_units(words)
+    return in_brackets or cell.strip().startswith(("°", "\\xb0")) or _are_units(words)
 
 
 def listing(names: Sequence[str]) -> str:
@@ -88,8 +111,8 @@ def _are_units(words: list[str]) -> bool:
 @lru_cache(maxsize=1024)
 def _spellings(name: str) -> tuple[str, str, str, str]:
     """As given; without case and spacing; without brackets too; without a trailing unit too."""
-    bare = words_of(_BRACKETED.sub(" ", unicodedata.normalize("NFKC", name)))
+    bare = words_of(_BRACKETED.sub(" ", unicodedata.normalize("NFKC", name.replace("º", "°"))))
     stem = list(bare)
     while len(stem) > 1 and _are_units(stem[-1:]):
-        stem.pop()
+        del stem[-2 if stem[1:][-2:-1] == ["in"] else -1 :]
     return name.strip(), "".join(words_of(name)), "".join(bare), "".join(stem)

@@ -72,7 +72,7 @@ def as_number(value: Any) -> float | None:
 
 
 def position_fields(record: Any, *, planar: bool) -> tuple[Any, Any]:
-    x, y = (columns.X, columns.Y) if planar else (columns.LONGITUDE, columns.LATITUDE)
+    x, y = columns.position_names(planar=planar)
     return field(record, *x), field(record, *y)
 
 

@@ -93,7 +93,7 @@ def parse_label(text: str) -> float | None:
 
 
 def _plain(text: str) -> str:
-    if len(text := text.strip()) > _LONGEST:
+    if len(text := text.strip().replace("\\xb0", "°")) > _LONGEST:
         return ""
     return text if text.isascii() else unicodedata.normalize("NFKC", text.translate(_PLAIN_MARKS))
 

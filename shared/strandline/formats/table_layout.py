@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from strandline.formats.columns import is_unit, names_known_columns
+from strandline.formats.columns import LATITUDE, X, find_columns, is_unit, names_known_columns
 from strandline.formats.numerals import is_number
 
 HEADER_WITHIN = 200
@@ -40,12 +40,30 @@ def split_rows(lines: Iterable[str], separator: str, lines_before: int = 0) -> I
 
 def find_layout(lines: Sequence[str]) -> Layout | None:
     """The reading of these lines that looks most like a table; None if none has a header."""
-    hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
-    separators = hint[1] if hint and hint[1] not in '"\r' else _SEPARATORS
-    text = "".join(lines)
-    present = [mark for mark in separators if mark in text] or [","]
-    guesses = [guess for mark in present if (guess := _guess(lines, mark)) is not None]
+    guesses = [guess for mark in _separators(lines) if (guess := _guess(lines, mark))]
     return max(guesses, key=lambda guess: guess[0])[1] if guesses else None
+
+
+def named_layout(lines: Sequence[str], names: Sequence[str]) -> Layout | None:
+    """With these names for the columns, unless the table's own header shows them to be another's.
+
+    None if no row has that many cells.
+    """
+    own = find_layout(lines)
+    if own and names_known_columns(own.header):
+        here, there = (find_columns(header, *LATITUDE, *X) for header in (own.header, names))
+        fits = here == there and len(own.header) == len(names)
+        return own._replace(header=list(names)) if fits else own
+    for separator in _separators(lines):
+        for row in filter(_is_data, _first_rows(lines, separator)):
+            if len(trimmed(row.cells)) <= len(names) <= len(row.cells):
+                return Layout(separator, list(names), [], row.line - 1)
+    return None
+
+
+def is_toa5(start: str) -> bool:
+    """Whether a Campbell Scientific logger wrote the file that starts so."""
+    return start.lstrip('\ufeff"').upper().startswith("TOA5")
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -56,10 +74,26 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[:width]
 
 
-def _guess(lines: Sequence[str], separator: str) -> tuple[tuple[bool, ...], Layout] | None:
+def _separators(lines: Sequence[str]) -> list[str]:
+    hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
+    separators = hint[1] if hint and hint[1] not in '"\r' else _SEPARATORS
+    text = "".join(lines)
+    return [mark for mark in separators if mark in text] or [","]
+
+
+def _first_rows(lines: Sequence[str], separator: str) -> list[Row]:
     rows: list[Row] = []
     with suppress(csv.Error):  # The wrong separator can leave a quote open.
         rows.extend(islice(split_rows(lines, separator), HEADER_WITHIN))
+    return rows
+
+
+def _guess(lines: Sequence[str], separator: str) -> tuple[tuple[bool, ...], Layout] | None:
+    rows = _first_rows(lines, separator)
+    if len(rows) > 2 and is_toa5(lines[0]) and len(rows[1].cells) > 1:
+        # Below the logger's name come the columns' names, their units, and how each was sampled.
+        last = rows[3] if len(rows) > 3 and not _is_data(rows[3]) else rows[2]
+        return (True,) * 4, Layout(separator, trimmed(rows[1].cells), rows[2].cells, last.line)
     named = [row for row in rows if names_known_columns(row.cells)]
     found = max(named, key=_header_merit) if named else _row_above_data(rows)
     if found is None:

@@ -9,20 +9,22 @@ with open_table(path) as table:
 import csv
 import math
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
 from strandline.errors import StrandlineError
-from strandline.formats import numerals
-from strandline.formats.columns import find_column, find_position, listing, words_of
-from strandline.formats.table_layout import HEADER_WITHIN, Row, find_layout, split_rows, trimmed
+from strandline.formats import columns, numerals
+from strandline.formats.files import open_text, setting_named
+from strandline.formats.table_layout import Row, find_layout, named_layout, split_rows, trimmed
+from strandline.formats.units import unit_in
 
-__all__ = ["Row", "Table", "on_globe", "open_table"]
+__all__ = ["NAME_THEM", "Row", "Table", "on_globe", "open_table"]
 
+NAME_THEM = f"name a log's columns with {setting_named('header', 'lat,lon,depth,...')}"
 MAX_LINE = 131_072
 _MAX_QUOTED_ROW = 8 * MAX_LINE
 _HEMISPHERE_COLUMN = re.compile("(lat|lon)?(ns|ew|hem|hemisphere)|(lat|lon)dir")
@@ -33,9 +35,12 @@ Parser = Callable[[Row], float | None]
 
 
 @contextmanager
-def open_table(path: Path | str) -> Iterator["Table"]:
-    with Path(path).open(encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        yield Table(file, str(path))
+def open_table(
+    path: Path | str, encoding: str | None = None, names: Sequence[str] = ()
+) -> Iterator["Table"]:
+    """`names` are for a table that has no header, or one with the wrong words."""
+    with open_text(Path(path), encoding) as file:
+        yield Table(file, str(path), names, partial(open_table, path, encoding, names))
 
 
 def on_globe(lon: float, lat: float) -> tuple[float, float] | None:
@@ -52,20 +57,28 @@ class Table:
     `is_aligned` says that its columns cannot be trusted.
     """
 
-    def __init__(self, file: TextIO, name: str) -> None:
-        self.name = name
+    def __init__(
+        self,
+        file: TextIO,
+        name: str,
+        names: Sequence[str],
+        reopen: Callable[[], AbstractContextManager["Table"]],
+    ) -> None:
+        self.name, self.reopen = name, reopen
         self._quoted_since_row = 0
         lines = self._bounded_lines(file)
         head = _first_lines(lines)
-        if head and "\0" in head[0].strip("\0"):
-            raise self.error("this is not UTF-8 text; save it as CSV (UTF-8)")
-        layout = find_layout(head)
-        if layout is None:
+        if not "".join(head).strip():
+            raise self.error("the file is empty")
+        if "\0" in head[0].strip("\0"):
             raise self.error(
-                f"no header naming the columns is in the first {HEADER_WITHIN} rows"
-                if "".join(head).strip()
-                else "the file is empty"
+                "this is not UTF-8 text; save it as CSV (UTF-8), or name a log's encoding, as in "
+                + setting_named("encoding", "utf-16")
             )
+        layout = named_layout(head, names) if names else find_layout(head)
+        if layout is None:
+            found = f"no row has {len(names)} cells" if names else "no header names the columns"
+            raise self.error(f"{found} (the first line is {head[0].strip()[:80]!r}); {NAME_THEM}")
         self.header = layout.header
         self._layout = layout
         rows = self._body(chain(head[layout.last_line :], lines))
@@ -83,10 +96,15 @@ class Table:
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names, whatever its case, spacing or unit."""
-        try:
-            return find_column(self.header, *names)
-        except StrandlineError as error:
-            raise self.error(str(error)) from None
+        return self.only(self.find_all(*names), names[0])
+
+    def find_all(self, *names: str) -> list[int]:
+        return columns.find_columns(self.header, *names)
+
+    def only(self, found: list[int], name: str) -> int | None:
+        if len(found) > 1:
+            raise self.error(f"{columns.ambiguity(self.header, found, name)}; or {NAME_THEM}")
+        return found[0] if found else None
 
     def require(self, *names: str) -> int:
         column = self.find(*names)
@@ -95,19 +113,20 @@ class Table:
         return column
 
     def has_position(self, *, planar: bool) -> bool:
-        return self._position_columns(planar) is not None
+        return all(self.find_all(*names) for names in columns.position_names(planar=planar))
 
     def described(self, column: int) -> list[str]:
         """The words of a column's name and unit, in lower case."""
-        return words_of(" ".join([self.header[column], *self._layout.units[column : column + 1]]))
+        return columns.words_of(f"{self.header[column]} {self._unit_below(column)}")
+
+    def unit(self, column: int) -> str | None:
+        """What the column's cells, its name or a row of units declare."""
+        return unit_in(self.header[column], self._unit_in_cells(column) or self._unit_below(column))
 
     def numbers(self, column: int) -> Parser:
         """A function from a row to this column's finite number, or None if it has none."""
-        cells = [row.cells[column] for row in self.sample]
-        mark = numerals.decimal_mark(cells)
-        if mark is None and any("," in cell or "." in cell for cell in cells):
-            mark = self._decimal_mark
-        unit = next((numerals.unit_of(cell) for cell in cells if numerals.is_number(cell)), "")
+        mark = numerals.decimal_mark(row.cells[column] for row in self.sample) or self._decimal_mark
+        unit = self._unit_in_cells(column)
 
         def parse(row: Row) -> float | None:
             cell = row.cells[column]
@@ -116,7 +135,7 @@ class Table:
                 if number is not None:
                     return number
             try:
-                return numerals.parse_number(cell, mark or self._decimal_mark, unit)
+                return numerals.parse_number(cell, mark, unit)
             except numerals.AmbiguousNumber:
                 raise self.error(
                     f"the comma in {cell!r} could mark decimals or thousands; write it as "
@@ -126,13 +145,18 @@ class Table:
 
         return parse
 
-    def positions(self, *, planar: bool) -> Callable[[Row], tuple[float, float] | None]:
-        """A function from a row to (x, y) or (longitude, latitude), or None if it has none."""
-        found = self._position_columns(planar)
-        if found is None:
+    def coordinates(self, *, planar: bool) -> tuple[Parser, Parser]:
+        """Functions from a row to x and y, or to longitude and latitude."""
+        x, y = (self.find(*names) for names in columns.position_names(planar=planar))
+        if x is None or y is None:
             raise self.lacks(f"it needs columns called {'x and y' if planar else 'lat and lon'}")
-        parse_x = self.numbers(found[0]) if planar else self._degrees(found[0], "EW")
-        parse_y = self.numbers(found[1]) if planar else self._degrees(found[1], "NS")
+        if planar:
+            return self.numbers(x), self.numbers(y)
+        return self._degrees(x, "EW"), self._degrees(y, "NS")
+
+    def positions(self, *, planar: bool) -> Callable[[Row], tuple[float, float] | None]:
+        """A function from a row to its place, or None if it has none."""
+        parse_x, parse_y = self.coordinates(planar=planar)
 
         def parse(row: Row) -> tuple[float, float] | None:
             x, y = parse_x(row), parse_y(row)
@@ -146,13 +170,14 @@ class Table:
         return StrandlineError(f"{self.name}{f', line {row.line}' if row else ''}: {problem}")
 
     def lacks(self, problem: str) -> StrandlineError:
-        return self.error(f"{problem}; its columns are {listing(self.header)}")
+        return self.error(f"{problem}; its columns are {columns.listing(self.header)}")
 
-    def _position_columns(self, planar: bool) -> tuple[int, int] | None:
-        try:
-            return find_position(self.header, planar=planar)
-        except StrandlineError as error:
-            raise self.error(str(error)) from None
+    def _unit_below(self, column: int) -> str:
+        return "".join(self._layout.units[column : column + 1])
+
+    def _unit_in_cells(self, column: int) -> str:
+        numbers = filter(numerals.is_number, (row.cells[column] for row in self.sample))
+        return numerals.unit_of(next(numbers, ""))
 
     def _degrees(self, column: int, hemispheres: str) -> Parser:
         """The hemisphere may be in the cell, in the next column, or in the column's unit."""
@@ -160,7 +185,7 @@ class Table:
         near_side = {"e", "east", "n", "north", "negative"}
         words = set(self.described(column))
         is_reversed = bool(words & far_side) and not words & near_side
-        next_name = "".join(words_of("".join(self.header[column + 1 : column + 2])))
+        next_name = "".join(columns.words_of("".join(self.header[column + 1 : column + 2])))
         has_side = _HEMISPHERE_COLUMN.fullmatch(next_name) is not None
 
         def parse(row: Row) -> float | None:

@@ -5,12 +5,14 @@ from datetime import UTC, date, datetime
 from functools import lru_cache
 
 from strandline.errors import StrandlineError
+from strandline.formats.files import setting_named
 
 DAY = 86_400
 _LAST_YEAR = 2200
 _LATEST = (_LAST_YEAR - 1970) * 365.25 * DAY
 _EPOCH = date(1970, 1, 1)
 _LONGEST = 64
+_DAY_FIRST = "'%d/%m/%Y %H:%M:%S'"
 
 _CLOCK = re.compile(
     r"(?<![\d:+])(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
@@ -45,7 +47,15 @@ def parse_time(text: str, day_first: bool | None = None) -> float | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return _parse_spelt_time(text, day_first)
-    return _plausible((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+    return _unix_time(moment)
+
+
+def parse_as(text: str, pattern: str) -> float | None:
+    """By a pattern for strptime."""
+    try:
+        return _unix_time(datetime.strptime(text.strip(), pattern))
+    except (ValueError, re.error):
+        return None
 
 
 def parse_time_of_day(text: str) -> float | None:
@@ -65,6 +75,10 @@ def following(previous: float, time_of_day: float) -> float:
     """When a clock that has no date next shows `time_of_day`. It may step back by an hour."""
     days = -((time_of_day - previous + 3600) // DAY)
     return days * DAY + time_of_day
+
+
+def _unix_time(moment: datetime) -> float | None:
+    return _plausible((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
 
 
 def _plausible(seconds: float) -> float | None:
@@ -92,7 +106,8 @@ def _seconds(clock: re.Match[str]) -> float | None:
     if clock["zone"] and clock["zone"].upper() not in ("Z", "UTC", "GMT") and not clock["sign"]:
         raise UnclearTime(
             f"the time zone {clock['zone']!r} means different things in different places; "
-            "write UTC or an offset such as -07:00"
+            "write UTC or an offset such as -07:00, or read it as UTC with "
+            + setting_named("time_format", f"'%Y-%m-%d %H:%M {clock['zone']}'")
         )
     ahead = int(clock["hours"] or 0) * 60 + int(clock["minutes"] or 0)
     return (hour * 60 + minute + (ahead if clock["sign"] == "-" else -ahead)) * 60 + second
@@ -108,7 +123,7 @@ def _parse_date(text: str, day_first: bool | None) -> date | None:
         if day_first is None and 0 < int(numeric[1]) != int(numeric[3]) <= 12:
             raise UnclearTime(
                 f"the date {text!r} could be day/month or month/day, and no other date settles "
-                "it; write dates as year-month-day"
+                f"it; write year-month-day, or give {setting_named('time_format', _DAY_FIRST)}"
             )
     try:
         # What the text leaves out is taken from the default, so two defaults expose it.

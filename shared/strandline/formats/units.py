@@ -1,0 +1,91 @@
+"""The units that files declare, and bringing values to one of them."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from strandline.formats.columns import bracketed, folded, is_unit, words_of
+
+
+class _Unit(NamedTuple):
+    symbol: str
+    name: str
+    base: str
+    scale: float  # a value in the base unit is scale * value + shift
+    shift: float = 0.0
+
+
+FOOT, FATHOM = 0.3048, 1.8288
+_SPELLINGS = {
+    _Unit("m", "metres", "m", 1): "m metre metres meter meters",
+    _Unit("cm", "centimetres", "m", 0.01): "cm centimetre centimetres centimeter centimeters",
+    _Unit("mm", "millimetres", "m", 0.001): "mm millimetre millimetres millimeter millimeters",
+    _Unit("ft", "feet", "m", FOOT): "ft foot feet",
+    _Unit("fathom", "fathoms", "m", FATHOM): "fm fth ftm fath fathom fathoms",
+    _Unit("K", "kelvin", "K", 1): "k kelvin",
+    _Unit("°C", "degrees Celsius", "K", 1, 273.15): "c °c degc celsius",
+    _Unit("°F", "degrees Fahrenheit", "K", 5 / 9, 459.67 * 5 / 9): "°f degf fahrenheit",
+}
+_UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
+_CAPITAL = re.compile("(?<=[a-z])(?=[A-Z])")
+_SYMBOL = re.compile(r"[^\s]{1,10}")
+
+
+def symbol_of(text: str) -> str | None:
+    """The usual symbol of a unit that can be converted: `ft` for `Feet`."""
+    unit = _known(text)
+    return unit and unit.symbol
+
+
+@lru_cache(maxsize=64)
+def unit_in(name: str, given: str = "") -> str | None:
+    """The unit of `Depth (ft)`, `depth_ft` or `depthFeet`, or else the one `given` beside it."""
+    name, given = name.replace("\\xb0", "°"), given.replace("\\xb0", "°").strip(" ()[]")
+    inside = bracketed(name)
+    # One letter is a unit only at the end: the K of "K (ppm)" is potassium.
+    words = words_of(_CAPITAL.sub(" ", name))[1:]
+    last = name.split()[1:][-1:] + words[-1:]
+    described = [word for word in words if len(word) > 1]
+    described += [word for text in inside for word in words_of(text)[:1] if word == "m"]
+    known = filter(None, map(symbol_of, [given, *inside, *last, *described]))
+    others = filter(_SYMBOL.fullmatch, [given, *inside, *filter(is_unit, last)])
+    is_compound = "/" in name + given
+    return (None if is_compound else next(known, None)) or next(others, None)
+
+
+def metres_in(unit: str | None) -> float | None:
+    known = _known(unit or "")
+    return known.scale if known and known.base == "m" else None
+
+
+class Converter:
+    """Brings values to `unit`. If that is None, it becomes the first unit that is declared."""
+
+    def __init__(self, unit: str | None, note: Callable[[str], None]) -> None:
+        self.unit = unit
+        self._note = note
+        self._ways: dict[str, tuple[float, float]] = {}
+
+    def convert(self, value: float, declared: str | None) -> float:
+        if declared is None or declared == self.unit:
+            return value
+        scale, shift = self._ways.get(declared) or self._find_way(declared)
+        return value * scale + shift
+
+    def _find_way(self, declared: str) -> tuple[float, float]:
+        self.unit = self.unit or declared
+        given, wanted, way = _known(declared), _known(self.unit), (1.0, 0.0)
+        if given and wanted and given.base == wanted.base:
+            way = given.scale / wanted.scale, (given.shift - wanted.shift) / wanted.scale
+            if given != wanted:
+                self._note(f"{given.name} were converted to {wanted.name}")
+        elif folded(declared) != folded(self.unit):
+            self._note(f"{declared} cannot be converted to {self.unit}; values are used as given")
+        if len(self._ways) < 64:
+            self._ways[declared] = way
+        return way
+
+
+def _known(text: str) -> _Unit | None:
+    return _UNITS.get(folded(text).replace(" ", "").replace("_", "").rstrip("."))
