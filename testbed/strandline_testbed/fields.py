@@ -16,6 +16,7 @@ from strandline.formats.tables import open_table
 from strandline.mission.geography import Area
 
 MAX_SAMPLES = 2_000_000
+_RANDOM_SIDE = 512
 
 
 @dataclass(frozen=True)
@@ -117,3 +118,20 @@ def salish_sea() -> Field:
         lon, lat = np.meshgrid(sample["longitude"].astype(float) - 360, sample["latitude"])
         heights = sample["topo"].astype(float).ravel()
     return Field.through(np.column_stack([lon.ravel(), lat.ravel()]), heights, planar=False)
+
+
+def random_field(
+    rng: np.random.Generator,
+    box: Area,
+    amplitude: Callable[[Floats], Floats],
+    *,
+    mean: float,
+    deviation: float,
+) -> Field:
+    """A Gaussian field, in which waves that fit so many times into the box have that amplitude."""
+    waves = np.hypot(*np.meshgrid(*[np.fft.fftfreq(_RANDOM_SIDE, 1 / _RANDOM_SIDE)] * 2))
+    grid = np.fft.ifft2(np.fft.fft2(rng.normal(size=waves.shape)) * amplitude(waves)).real
+    grid = mean + deviation * (grid - grid.mean()) / grid.std()
+    axes = np.linspace((box.west, box.south), (box.east, box.north), _RANDOM_SIDE).T
+    bilinear = RegularGridInterpolator(tuple(axes), grid, bounds_error=False, fill_value=None)
+    return Field(box, lambda world: np.asarray(bilinear(world)), grid.min(), grid.max())

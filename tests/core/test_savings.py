@@ -1,7 +1,7 @@
 import msgpack
 import numpy as np
 
-from strandline.transport.baselines import BatchMeter, stream_bytes
+from strandline.transport.baselines import BatchMeter, pack_labels, stream_bytes
 from strandline_agent.summarise.policies.base import Patch
 from support.world import walk
 
@@ -22,12 +22,15 @@ def test_the_stream_baseline_is_one_qos_1_packet_for_each_reading():
 
 def test_the_batch_baseline_does_not_depend_on_where_patches_end():
     readings = walk(3000)
-    whole, meter = BatchMeter(TOPIC, 300).add(*columns_of(readings)), BatchMeter(TOPIC, 300)
+    whole, meter = (
+        BatchMeter(TOPIC, 300, pack_labels).add(*columns_of(readings)),
+        BatchMeter(TOPIC, 300, pack_labels),
+    )
     assert sum(meter.add(*columns_of(readings[at : at + 70])) for at in range(0, 3000, 70)) == whole
     assert 0.3 * 3000 < whole < 1.5 * 3000
 
 
 def test_the_batch_baseline_pays_for_a_message_in_each_interval_that_has_a_reading():
     sparse = [reading._replace(time=1000 * i, x=0, y=0) for i, reading in enumerate(walk(20))]
-    one = BatchMeter(TOPIC, 300).add(*columns_of(sparse[:1]))
-    assert BatchMeter(TOPIC, 300).add(*columns_of(sparse)) == 20 * one
+    one = BatchMeter(TOPIC, 300, pack_labels).add(*columns_of(sparse[:1]))
+    assert BatchMeter(TOPIC, 300, pack_labels).add(*columns_of(sparse)) == 20 * one

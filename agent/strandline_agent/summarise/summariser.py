@@ -8,7 +8,7 @@ from strandline.arrays import Floats
 from strandline.mission import Mission
 from strandline.model.boundary import Boundary
 from strandline.model.sites import Sites, tallies
-from strandline.transport.baselines import BatchMeter
+from strandline.transport.baselines import BatchMeter, pack_labels
 from strandline_agent.storage.journal import UPTIME, UTC, VALUE, Journal, X, Y, count_skips, usable
 from strandline_agent.storage.store import NodeStore
 from strandline_agent.summarise.backlog import Backlog
@@ -32,7 +32,7 @@ class Summariser:
         self._journal = journal
         self._backlog = backlog
         self._policy = make_policy(mission)
-        self._meter = BatchMeter(topic, mission.flush_interval)
+        self._meter = BatchMeter(topic, mission.flush_interval, pack_labels)
 
     @property
     def waiting(self) -> int:
@@ -103,7 +103,7 @@ class Summariser:
         ledger.summarised += len(patch)
         ledger.discarded += len(patch) - int(tallies(sites).sum())
         ledger.withheld_sites += int(sites["withheld"].sum())
-        ledger.baseline_batch += self._meter.add(patch.time, patch.xy, patch.labels)
+        ledger.baseline_batch += self._meter.add(patch.time, patch.xy, 1.0 * patch.labels)
         return sites
 
     def _lose(self, readings: int, why: str) -> None:

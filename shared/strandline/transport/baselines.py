@@ -1,16 +1,20 @@
-"""What the same readings would have cost without selection. Both baselines are uplink only."""
+"""What the same readings would have cost without selection. All baselines are uplink only."""
 
 import zlib
+from collections.abc import Callable
 
 import msgpack
 import numpy as np
 
-from strandline.arrays import Floats, Ints
+from strandline.arrays import Floats
+from strandline.mission.place import CELLS_PER_SIDE
 from strandline.transport.mqtt.broker import publish_size
 
 # A msgpack array of a 32-bit time and three 32-bit floats.
 _STREAM_PAYLOAD = 1 + 4 * 5
 _LONGEST_BATCH = 65_536
+_TOO_SHORT_TO_DEFLATE = 10
+_VALUE_STEPS = 1000
 
 
 def stream_bytes(topic: str, readings: int) -> int:
@@ -19,29 +23,46 @@ def stream_bytes(topic: str, readings: int) -> int:
 
 
 class BatchMeter:
-    """Every position and label, delta-coded and deflated, in one message a flush interval."""
+    """Every reading, packed by `pack` and deflated, in one message a flush interval."""
 
-    def __init__(self, topic: str, flush_interval: float) -> None:
+    def __init__(self, topic: str, flush_interval: float, pack: Callable[[Floats], bytes]) -> None:
         self._topic = topic
         self._flush_interval = flush_interval
-        self._open = np.zeros((0, 4), np.int64)  # rows of interval, x, y, label
+        self._pack = pack
+        self._open = np.zeros((0, 4))  # rows of interval, x, y, and a label or value
         self._open_size = 0
 
-    def add(self, time: Floats, xy: Floats, labels: Ints) -> int:
+    def add(self, time: Floats, xy: Floats, readings: Floats) -> int:
         """By how many bytes these readings raise the baseline."""
-        interval = time // self._flush_interval
-        rows = np.column_stack([interval, xy, labels > 0]).astype(np.int64)
+        rows = np.column_stack([time // self._flush_interval, xy, readings])
         rows = np.concatenate([self._open, rows])
         batches = np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1)
-        sizes = [self._size(batch) for batch in batches]
+        sizes = [self._size(self._pack(batch[:, 1:])) for batch in batches]
         growth = sum(sizes) - self._open_size
         still_open = len(batches[-1]) < _LONGEST_BATCH
         self._open, self._open_size = (batches[-1], sizes[-1]) if still_open else (rows[:0], 0)
         return growth
 
-    def _size(self, batch: Ints) -> int:
-        # Column by column, which deflates best.
-        steps = np.diff(batch[:, 1:3], axis=0, prepend=0).T.tolist()
-        packed = msgpack.packb([*steps, np.packbits(batch[:, 3]).tobytes()])
-        deflated = zlib.compress(packed, level=9, wbits=-15)
-        return publish_size(self._topic, min(len(deflated), len(packed)), qos=1)
+    def _size(self, packed: bytes) -> int:
+        size = len(packed)
+        if size > _TOO_SHORT_TO_DEFLATE:
+            size = min(size, len(zlib.compress(packed, level=9, wbits=-15)))
+        return publish_size(self._topic, size, qos=1)
+
+
+def pack_labels(rows: Floats) -> bytes:
+    """The label batch, from rows of x, y and label: column by column, which deflates best."""
+    steps = np.diff(np.rint(rows[:, :2]).astype(np.int64), axis=0, prepend=0).T.tolist()
+    packed: bytes = msgpack.packb([*steps, np.packbits(rows[:, 2] > 0).tobytes()])
+    return packed
+
+
+def pack_values(rows: Floats, side: float, value_range: float) -> bytes:
+    """The value batch: positions at 1/4096 of the side and values at 1/1000 of their range.
+
+    Each column is delta-coded in 16 bits, and split into its low and high bytes.
+    """
+    steps = side / CELLS_PER_SIDE, side / CELLS_PER_SIDE, value_range / _VALUE_STEPS or 1.0
+    whole = (np.rint(rows / steps) % 65_536).astype(np.int64)
+    deltas = np.diff(whole, axis=0, prepend=0).astype("<u2", order="C")
+    return deltas.view(np.uint8).T.tobytes()

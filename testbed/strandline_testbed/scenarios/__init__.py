@@ -1,0 +1,34 @@
+"""Simulated surveys whose truth is known. docs/testbed.md describes each."""
+
+from collections.abc import Callable
+from functools import partial
+
+from strandline.errors import StrandlineError
+from strandline_testbed.scenarios.estuary import estuary
+from strandline_testbed.scenarios.labelled import coast, paper, plume, survey
+from strandline_testbed.scenarios.scenario import EPOCH, Scenario
+from strandline_testbed.scenarios.valued import eddies, field_scenario, hills
+
+__all__ = ["EPOCH", "SCENARIOS", "Scenario", "field_scenario", "make_scenario", "survey"]
+
+DEFAULT_SCENARIO = "hills"
+SCENARIOS: dict[str, Callable[[int, int | None, int | None], Scenario]] = {
+    "hills": hills,
+    "eddies": eddies,
+    "estuary": estuary,
+    "estuary-tide": partial(estuary, tide=3.0),
+    "estuary-bias": partial(estuary, bias=1.2),
+    "estuary-hard": partial(estuary, tide=3.0, bias=1.2, has_far_survey=True),
+    "coast": coast,
+    "paper": paper,
+    "plume": plume,
+}
+
+
+def make_scenario(
+    name: str, seed: int, *, nodes: int | None = None, readings: int | None = None
+) -> Scenario:
+    """One of SCENARIOS. `readings` is for each node."""
+    if name not in SCENARIOS:
+        raise StrandlineError(f"the scenario must be one of {', '.join(SCENARIOS)}, not {name!r}")
+    return SCENARIOS[name](seed, nodes, readings)

@@ -1,0 +1,93 @@
+"""A simulated survey, and the truth to score its map against."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from strandline.arrays import Floats, Ints
+from strandline.mission import Mission
+from strandline.mission.geography import Area
+from strandline_agent.summarise.patches import closed_length, patch_delay
+from strandline_agent.summarise.policies import make_policy
+from strandline_agent.summarise.policies.base import Patch
+from strandline_testbed.fields import place_in
+from strandline_testbed.tracks import Track
+
+EPOCH = 1_717_200_000.0  # 2024-06-01 00:00 UTC
+WATER_LEVEL_FILE = "water-level.csv"
+_ERROR_GRID = 200
+
+Truth = Callable[[Floats, Floats | float], Ints]
+
+
+class Labelling(Protocol):
+    def labels(self, cells: Floats, /) -> Ints: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    name: str
+    mission: Mission
+    tracks: dict[str, Track]
+    #: Noise-free labels, from world coordinates and time.
+    truth: Truth
+    #: Where error is measured, if not over the mission's whole area.
+    box: Area | None = None
+    #: Noise-free values, from world coordinates, unless the readings are only labels.
+    true_values: Callable[[Floats], Floats] | None = None
+    #: World coordinates that matter, by name. Error is measured at those called "scored", if any.
+    places: dict[str, Floats] = field(default_factory=dict)
+    #: Rows of time and level, which the readings include and the truth does not.
+    water_level: Floats | None = None
+    #: How much too high some nodes read.
+    biases: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def end(self) -> float:
+        return max(float(track.time[-1]) for track in self.tracks.values())
+
+    def grid(self) -> Floats:
+        """The world coordinates at which maps are scored."""
+        if "scored" in self.places:
+            return self.places["scored"]
+        steps = (np.arange(_ERROR_GRID) + 0.5) / _ERROR_GRID
+        shares = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+        return place_in(self.box or self.mission.bounds, shares)
+
+    def error(self, estimate: Labelling, time: float | None = None) -> float:
+        """The share of the ground that a map labels wrongly, by default at the end."""
+        world = self.grid()
+        truth = self.truth(world, self.end if time is None else time)
+        return float(np.mean(estimate.labels(self.mission.frame.to_cells(world)) != truth))
+
+    def patches(self) -> Iterator[Patch]:
+        """Every node's readings, cut up as the mission's policy would have them."""
+        mission, policy = self.mission, make_policy(self.mission)
+        for track in self.tracks.values():
+            xy, labels = np.rint(mission.frame.to_cells(track.world)), mission.labels(track.values)
+            start = 0
+            while start < len(xy):
+                length = closed_length(xy[start:], track.time[start:], policy, patch_delay(mission))
+                part = slice(start, start + (length or len(xy)))
+                yield Patch(xy[part], track.time[part], labels[part], start)
+                start = part.stop
+
+    def with_settings(self, **settings: Any) -> "Scenario":
+        """The same readings under a changed mission."""
+        return replace(self, mission=replace(self.mission, **settings))
+
+    def with_gauge_in(self, folder: Path) -> "Scenario":
+        """Write the water level, if there is a tide, and give the mission that file."""
+        if self.water_level is None:
+            return self
+        folder.mkdir(parents=True, exist_ok=True)
+        path = (folder / WATER_LEVEL_FILE).resolve()
+        np.savetxt(path, self.water_level, "%d,%.3f", header="time,level", comments="")
+        return self.with_settings(water_level=str(path))
+
+
+def above(true_values: Callable[[Floats], Floats], threshold: float) -> Truth:
+    return lambda world, time: np.where(true_values(world) > threshold, 1, -1)
