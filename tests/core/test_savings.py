@@ -2,7 +2,6 @@ import msgpack
 import numpy as np
 
 from strandline.transport.baselines import BatchMeter, pack_labels, stream_bytes
-from strandline_agent.summarise.policies.base import Patch
 from support.world import walk
 
 TOPIC = "sl/u/a"
@@ -10,8 +9,7 @@ TOPIC = "sl/u/a"
 
 def columns_of(readings):
     rows = np.array(readings)
-    patch = Patch(rows[:, 1:3], rows[:, 0], np.where(rows[:, 3] > 0, 1, -1))
-    return patch.time, patch.xy, patch.labels
+    return rows[:, 0], rows[:, 1:3], rows[:, 3]
 
 
 def test_the_stream_baseline_is_one_qos_1_packet_for_each_reading():

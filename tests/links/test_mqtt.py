@@ -47,7 +47,7 @@ async def test_a_whole_fleet_drains_at_once_through_the_default_queue_limit(
     monkeypatch.setattr("strandline.transport.mqtt.link.BASE_KEEPALIVE", 100)
     # Many small summaries in flight, to overflow Mosquitto's queue of 1,000 with few nodes.
     monkeypatch.setattr(delivery, "WINDOW", 300)
-    monkeypatch.setattr("strandline_agent.summarise.backlog.MAX_SITES", 2)
+    monkeypatch.setattr("strandline_agent.summarise.site_queue.MAX_SITES", 2)
     broker = Broker.parse(mosquitto.url)
     with Proxy(mosquitto.port) as proxy:
         async with AsyncExitStack() as stack:

@@ -10,8 +10,8 @@ from strandline.model.sites import axes, tallies
 from strandline_agent.summarise.guidance import (
     MOST_COARSE_TALLIES,
     coarse_tallies,
-    hold_time,
     stale_after,
+    withholding_time,
 )
 from strandline_agent.summarise.patches import patch_delay
 from strandline_agent.summarise.policies.base import Patch
@@ -24,8 +24,8 @@ STRAIGHT = np.column_stack([X, np.zeros(500)])
 
 
 def select(xy, labels, guide=None):
-    patch = Patch(np.rint(xy), np.arange(len(xy), dtype=float), np.asarray(labels))
-    return TallyPolicy(SIDE).select(patch, guide)
+    patch = Patch(np.rint(xy), np.arange(len(xy), dtype=float), np.asarray(labels), labels)
+    return TallyPolicy(MISSION).select(patch, guide)
 
 
 def noisy(labels, seed=0):
@@ -122,5 +122,5 @@ def test_coarse_tallies_are_few_complete_and_settled(coast_sites):
 
 def test_half_life_shortens_every_wait():
     fading = replace(MISSION, half_life=600)
-    assert patch_delay(fading) + hold_time(fading) <= 600
+    assert patch_delay(fading) + withholding_time(fading) <= 600
     assert stale_after(fading) < stale_after(MISSION)

@@ -1,12 +1,12 @@
-"""Guidance: a node holds back the sites that would only confirm the boundary it already has."""
+"""Guidance: a node says less where its readings only confirm the boundary that it has."""
 
 import math
+from typing import Protocol
 
 import numpy as np
 
 from strandline.arrays import Bools, Floats, Ints
 from strandline.mission import Mission
-from strandline.model.boundary import Boundary
 from strandline.model.sites import Sites, axes, merge_by_square, spread_from_axes, tallies
 
 MOST_COARSE_TALLIES = 24
@@ -19,9 +19,33 @@ _CONFIDENT = 0.8
 _DOUBTFUL_READINGS = 16
 #: and no more than this share of the site's own labels may dissent.
 _DISSENT = 0.35
+#: A profile is loosened over blocks of readings, for all of which the boundary is this sure.
+_KNOWN, _KNOWN_BLOCK = 0.9, 16
 
 
-def explained(sites: Sites, xy: Floats, owner: Ints, guide: Boundary) -> Bools:
+class Guide(Protocol):
+    def probability(self, cells: Floats, /) -> Floats: ...
+
+    def surveyed(self, cells: Floats, /) -> Bools: ...
+
+
+def is_known(guide: Guide | None, xy: Floats, labels: Ints) -> Bools:
+    """Which readings lie on ground that the base has surveyed, and agree with its map."""
+    if guide is None:
+        return np.zeros(len(xy), np.bool_)
+    starts = np.arange(0, len(xy), _KNOWN_BLOCK)
+    middles = xy[np.minimum(starts + _KNOWN_BLOCK // 2, len(xy) - 1)]
+    probability = guide.probability(middles)
+    agrees = np.where(
+        probability > 0.5,
+        np.minimum.reduceat(labels, starts) > 0,
+        np.maximum.reduceat(labels, starts) < 0,
+    )
+    known = agrees & guide.surveyed(middles) & (np.abs(probability - 0.5) >= _KNOWN - 0.5)
+    return np.repeat(known, _KNOWN_BLOCK)[: len(xy)]
+
+
+def explained(sites: Sites, xy: Floats, owner: Ints, guide: Guide) -> Bools:
     """Which sites tell `guide` nothing new. Reading i is at `xy[i]`, in site `owner[i]`."""
     readings = tallies(sites)
     probability = guide.probability(xy)
@@ -49,8 +73,8 @@ def coarse_tallies(withheld: Sites, side: float) -> Sites:
     return withheld
 
 
-def hold_time(mission: Mission) -> float:
-    """How long a node may hold withheld sites: never so long that confirmed ground fades."""
+def withholding_time(mission: Mission) -> float:
+    """How long a node may withhold sites: never so long that confirmed ground fades."""
     return min(4 * mission.max_delay, (mission.half_life or math.inf) / 2)
 
 

@@ -1,18 +1,18 @@
-"""From journalled readings to sites: cuts patches, and gives each to the policy once."""
+"""From journalled readings to the backlog: cuts patches, and gives each to the policy once."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 
 from strandline.arrays import Floats
 from strandline.mission import Mission
-from strandline.model.boundary import Boundary
-from strandline.model.sites import Sites, tallies
-from strandline.transport.baselines import BatchMeter, pack_labels
+from strandline.transport.baselines import BatchMeter, pack_labels, pack_values
 from strandline_agent.storage.journal import UPTIME, UTC, VALUE, Journal, X, Y, count_skips, usable
 from strandline_agent.storage.store import NodeStore
 from strandline_agent.summarise.backlog import Backlog
-from strandline_agent.summarise.patches import closed_length, patch_delay
+from strandline_agent.summarise.guidance import Guide
+from strandline_agent.summarise.patches import closed_patches, decided, patch_delay
 from strandline_agent.summarise.policies import make_policy
 from strandline_agent.summarise.policies.base import Patch
 
@@ -32,79 +32,94 @@ class Summariser:
         self._journal = journal
         self._backlog = backlog
         self._policy = make_policy(mission)
-        self._meter = BatchMeter(topic, mission.flush_interval, pack_labels)
+        self._label_batch = BatchMeter(topic, mission.flush_interval, pack_labels)
+        self._value_batch = BatchMeter(topic, mission.flush_interval, self._pack_values)
 
     @property
     def waiting(self) -> int:
         """Readings in the journal that the policy has not seen."""
         return self._store.totals.journalled - self._store.ledger.cursor
 
-    def run(self, uptime: float, guide: Boundary | None, *, close_all: bool) -> bool:
+    def run(self, uptime: float, guide: Guide | None, *, close_all: bool) -> bool:
         """Summarise the closed patches in one chunk of the journal. True if more chunks wait."""
         ledger = self._store.ledger
         self._lose(max(0, self._store.totals.pruned - ledger.cursor), "the disk cap removed them")
         ledger.cursor = max(ledger.cursor, self._store.totals.pruned)
         if not self.waiting:
             return False
-        rows, comparable = self._journal.read_after(ledger.cursor, CHUNK)
-        more = self.waiting > len(rows) > 0
+        seen = min(self._policy.earlier_readings, ledger.cursor - self._store.totals.pruned)
+        rows, comparable = self._journal.read_after(ledger.cursor - seen, seen + CHUNK)
+        more = self.waiting > len(rows) - seen > 0
         # Readings were checked as they came, but perhaps under another mission.
         accepted, reasons = usable(self._mission, rows)
         kept = np.flatnonzero(accepted & comparable)
-        done = self._summarise(rows[kept], uptime, guide, close_all, more)
-        passed = int(kept[done]) if done < len(kept) else len(rows)
+        start = int(np.searchsorted(kept, seen))
+        done = self._summarise(rows[kept], start, uptime, guide, close_all, more)
+        passed = slice(seen, int(kept[done]) if done < len(kept) else len(rows))
 
-        skips = {
-            reason: int((mask & comparable)[:passed].sum()) for reason, mask in reasons.items()
-        }
+        skips = {reason: int((mask & comparable)[passed].sum()) for reason, mask in reasons.items()}
         count_skips(self._store.totals.skipped, skips)
-        self._lose(int((~comparable[:passed]).sum()), "they measured another value")
-        ledger.cursor += passed
+        self._lose(int((~comparable[passed]).sum()), "they measured another value")
+        ledger.cursor += max(passed.stop - seen, 0)
         return more
 
     def _summarise(
-        self, rows: Floats, uptime: float, guide: Boundary | None, close_all: bool, more: bool
+        self,
+        rows: Floats,
+        start: int,
+        uptime: float,
+        guide: Guide | None,
+        close_all: bool,
+        more: bool,
     ) -> int:
-        """Returns how many of the rows went into closed patches."""
-        ledger, mission = self._store.ledger, self._mission
+        """Rows before `start` are summarised already. Returns the first that still is not."""
         on_uptime = np.isnan(rows[:, UTC])
         time = np.where(on_uptime, rows[:, UPTIME], rows[:, UTC])
-        xy = np.rint(mission.frame.to_cells(rows[:, X : Y + 1]))
-        labels = mission.labels(rows[:, VALUE])
-        selected: dict[bool, list[Sites]] = {False: [], True: []}
-        start = 0
+        readings = Patch.of(self._mission, time, rows[:, X : Y + 1], rows[:, VALUE])
+        readings = replace(readings, ordinal=self._store.ledger.summarised - start)
         # A patch has one clock, so it also ends where the node learns or loses UTC.
-        for end in [*(np.flatnonzero(np.diff(on_uptime)) + 1).tolist(), len(rows)]:
-            while start < end:
-                length = closed_length(
-                    xy[start:end], time[start:end], self._policy, patch_delay(mission)
-                )
-                if length is None and end == len(rows):
-                    # Behind a full chunk the patch is left for the next, unless nothing would move.
-                    overdue = uptime - rows[start, UPTIME] >= self._delay()
-                    if not (start == 0 if more else close_all or overdue):
-                        break
-                part = slice(start, start + (length or end - start))
-                patch = Patch(xy[part], time[part], labels[part], ledger.summarised)
-                selected[bool(on_uptime[start])].append(self._select(patch, guide))
-                start = part.stop
-        for clock, sites in selected.items():
-            if sites:
-                self._backlog.add(np.concatenate(sites), uptime, on_uptime=clock)
-        return start
+        changes = (np.flatnonzero(np.diff(on_uptime)) + 1).tolist()
+        done = start
+        for first, end in zip([0, *changes], [*changes, len(rows)], strict=True):
+            is_over = end < len(rows) or (close_all and not more)
+            of_one_clock = readings.part(first, end)
+            for patch in closed_patches(of_one_clock, self._policy, done - first, is_over=is_over):
+                done += self._add(patch, uptime, guide, on_uptime=bool(on_uptime[first]))
+        if done < len(rows):
+            # Behind a full chunk the open patch is left for the next, unless nothing would move.
+            is_due = done == start if more else uptime - rows[done, UPTIME] >= self._delay()
+            if is_due:
+                patch = of_one_clock.part(done - first, len(rows), self._policy.earlier_readings)
+                patch = decided(patch, self._policy)
+                done += self._add(patch, uptime, guide, on_uptime=bool(on_uptime[first]))
+        return done
 
     def _delay(self) -> float:
         is_first = not self._store.ledger.summarised
         return min(patch_delay(self._mission), FIRST_PATCH_DELAY if is_first else np.inf)
 
-    def _select(self, patch: Patch, guide: Boundary | None) -> Sites:
-        ledger = self._store.ledger
-        sites = self._policy.select(patch, guide)
+    def _add(self, patch: Patch, uptime: float, guide: Guide | None, *, on_uptime: bool) -> int:
+        ledger, selection = self._store.ledger, self._policy.summarise(patch, guide)
+        self._backlog.add(selection, uptime, on_uptime=on_uptime)
         ledger.summarised += len(patch)
-        ledger.discarded += len(patch) - int(tallies(sites).sum())
-        ledger.withheld_sites += int(sites["withheld"].sum())
-        ledger.baseline_batch += self._meter.add(patch.time, patch.xy, 1.0 * patch.labels)
-        return sites
+        ledger.discarded += len(patch) - selection.readings
+        ledger.spikes += selection.spikes
+        ledger.withheld_sites += int(selection.sites["withheld"].sum())
+        ledger.baseline_batch += self._label_batch.add(patch.time, patch.xy, patch.labels)
+        if self._mission.threshold is not None:
+            values = patch.values.clip(-1e30, 1e30)
+            known = ledger.value_range or self._mission.all_levels
+            ledger.value_range = [
+                min(*known, float(values.min())),
+                max(*known, float(values.max())),
+            ]
+            ledger.baseline_values += self._value_batch.add(patch.time, patch.xy, values)
+        return len(patch)
+
+    def _pack_values(self, rows: Floats) -> bytes:
+        """A node cannot know the survey's range, so it takes its own readings' and levels'."""
+        low, high = self._store.ledger.value_range or (0.0, 0.0)
+        return pack_values(rows, self._mission.side, high - low)
 
     def _lose(self, readings: int, why: str) -> None:
         if readings:

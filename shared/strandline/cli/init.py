@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from strandline.cli.options import FOLDER, given, labelling_options, policy_option
+from strandline.cli.options import FOLDER, given, labelling_options, levels_option, policy_option
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline.mission.file import format_mission
@@ -16,6 +16,7 @@ from strandline.mission.geography import Area
 @click.option("--area", required=True, metavar="W,S,E,N", help="West, south, east and north edges.")
 @click.option("--planar", is_flag=True, help="Positions are x and y, not longitude and latitude.")
 @labelling_options
+@levels_option
 @policy_option
 @click.option("--broker", metavar="URL", help="mqtt://host:port or mqtts://host:port.")
 def init(folder: Path, area: str, planar: bool, **settings: object) -> None:

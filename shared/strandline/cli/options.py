@@ -1,10 +1,13 @@
 """Arguments and options that several subcommands share."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from strandline.mission.summarising import POLICY_CHOICES
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -19,7 +22,21 @@ state_option = click.option(
     "--state", type=FOLDER, required=True, help="The folder where everything is kept."
 )
 policy_option = click.option(
-    "--policy", metavar="P", help="tally (the default), paper, skeleton, all or every:K."
+    "--policy",
+    metavar="P",
+    help=f"{POLICY_CHOICES}.  [default: profile for values, tally for labels]",
+)
+
+
+def _levels(context: object, option: object, text: str | None) -> tuple[float, ...] | None:
+    try:
+        return None if text is None else tuple(map(float, re.findall(r"[^,;\s\[\]]+", text)))
+    except ValueError:
+        raise click.BadParameter(f"takes numbers, such as 2,10, not {text!r}") from None
+
+
+levels_option = click.option(
+    "--levels", metavar="A,B,...", callback=_levels, help="Contours wanted beside the threshold."
 )
 
 

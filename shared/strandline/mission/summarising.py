@@ -3,27 +3,50 @@
 from dataclasses import dataclass
 from typing import Any
 
-from strandline.mission.rules import FLAG, YEAR, Settings, between, setting, text
+from strandline.errors import StrandlineError
+from strandline.mission.quantity import QuantitySettings
+from strandline.mission.rules import FLAG, POSITIVE, YEAR, between, setting, text
+
+#: Each policy's name, and its class among the agent's `summarise.policies`. K stands for a number.
+POLICIES = {
+    "profile": "profile:ProfilePolicy",
+    "tally": "tally:TallyPolicy",
+    "paper": "paper:PaperPolicy",
+    "skeleton": "skeleton:SkeletonPolicy",
+    "all": "baselines:EveryKth",
+    "every:K": "baselines:EveryKth",
+}
+POLICY_CHOICES = f"{', '.join(POLICIES)} (such as every:10), or your own as module:name"
+
+_BUILT_IN = "|".join(POLICIES).replace("K", "[1-9][0-9]{0,5}")
+_OWN = r"(?!every:)(?:[^\W\d]\w*\.)*[^\W\d]\w*:[^\W\d]\w*"
 
 
 @dataclass(frozen=True, kw_only=True)
-class SummarisingSettings(Settings):
-    policy: str = setting(
-        text(
-            "tally, paper, skeleton, all or every:K (such as every:10)",
-            r"tally|paper|skeleton|all|every:[1-9][0-9]{0,5}",
-        ),
-        "tally",
-    )
+class SummarisingSettings(QuantitySettings):
+    policy: str = setting(text(POLICY_CHOICES, f"{_BUILT_IN}|{_OWN}"), "tally")
+    tolerance: float | None = setting(POSITIVE, None)
     guidance: bool = setting(FLAG, True)
     max_delay: float = setting(between(0.1, YEAR, "seconds"), 3600.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.policy == "profile" and self.threshold is None:
+            raise StrandlineError(
+                "policy profile sends values, so it needs a threshold; for labels, use tally"
+            )
+
+    @property
+    def has_own_policy(self) -> bool:
+        """Whether the policy is the user's, whose module a node will import."""
+        return not self.policy.rpartition(":")[2].isdigit() and self.policy not in POLICIES
 
     @property
     def sends_values(self) -> bool:
         """Whether summaries hold values, and so serve any threshold."""
-        return self.policy == "profile"
+        return self.policy == "profile" or (self.has_own_policy and self.threshold is not None)
 
 
 def policy_for_new_mission(settings: dict[str, Any]) -> dict[str, Any]:
     """A file that names no policy means `tally`, so a new mission names its own."""
-    return {"policy": "tally"}
+    return {"policy": "tally" if settings.get("threshold") is None else "profile"}

@@ -10,6 +10,7 @@ from strandline.protocol.v1 import site_codec as version_1
 from strandline.protocol.v1.site_codec import Contents
 from strandline.protocol.v2 import heading
 from strandline.protocol.v2.profile_codec import decode_profiles, encode_profiles
+from strandline.protocol.v2.site_codec import decode_sites
 
 __all__ = [
     "Contents",
@@ -50,7 +51,8 @@ def decode_body(body: bytes) -> Sites | Profiles:
     if is_version_1(body):
         version_1.inspect_body(body)
         return version_1.decode_sites([body])[0]
-    return decode_profiles(body)
+    is_sites = heading.unpack_body(body)[0].kind == heading.SITES
+    return decode_sites(body) if is_sites else decode_profiles(body)
 
 
 def join_refinements(decoded: Sequence[tuple[bytes, Profiles]]) -> list[Profiles]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import msgpack
 import numpy as np
 
-from strandline.arrays import Floats
+from strandline.arrays import Floats, Ints
 from strandline.mission.place import CELLS_PER_SIDE
 from strandline.transport.mqtt.broker import publish_size
 
@@ -32,7 +32,7 @@ class BatchMeter:
         self._open = np.zeros((0, 4))  # rows of interval, x, y, and a label or value
         self._open_size = 0
 
-    def add(self, time: Floats, xy: Floats, readings: Floats) -> int:
+    def add(self, time: Floats, xy: Floats, readings: Floats | Ints) -> int:
         """By how many bytes these readings raise the baseline."""
         rows = np.column_stack([time // self._flush_interval, xy, readings])
         rows = np.concatenate([self._open, rows])

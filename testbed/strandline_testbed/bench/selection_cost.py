@@ -11,11 +11,13 @@ from scipy.spatial import ConvexHull, QhullError
 from sklearn.svm import SVC
 
 from strandline.arrays import Floats, Ints
-from strandline_agent.summarise.policies import make_policy
-from strandline_agent.summarise.policies.base import Patch, Policy
-from strandline_agent.summarise.policies.paper import C
+from strandline_agent.summarise.policies.base import Patch, SitePolicy
+from strandline_agent.summarise.policies.paper import C, PaperPolicy
+from strandline_agent.summarise.policies.tally import TallyPolicy
 from strandline_testbed.bench.tables import markdown_table
 from strandline_testbed.scenarios import make_scenario
+
+_POLICIES: dict[str, type[SitePolicy]] = {"tally": TallyPolicy, "paper": PaperPolicy}
 
 
 @click.command()
@@ -24,10 +26,10 @@ from strandline_testbed.scenarios import make_scenario
 def patches(count: int, seed: int) -> None:
     """Time selection against scikit-learn's SVC and SciPy's LP on the same patches."""
     rows = []
-    for name, policy_name in [(n, p) for n in ("coast", "paper") for p in ("tally", "paper")]:
+    for name, policy_name in [(n, p) for n in ("coast", "paper") for p in _POLICIES]:
         click.echo(f"{name}, {policy_name}", err=True)
         scenario = make_scenario(name, seed).with_settings(policy=policy_name)
-        policy = make_policy(scenario.mission)
+        policy = _POLICIES[policy_name](scenario.mission)
         sample = list(islice(scenario.patches(), count))
         ours, plain = _time_both(policy, sample)
         size = np.mean([len(patch) for patch in sample])
@@ -37,7 +39,7 @@ def patches(count: int, seed: int) -> None:
     click.echo(markdown_table(header, rows), nl=False)
 
 
-def _time_both(policy: Policy, sample: list[Patch]) -> tuple[float, float]:
+def _time_both(policy: SitePolicy, sample: list[Patch]) -> tuple[float, float]:
     """Mean milliseconds of processor time for a patch: the better of two passes for each."""
 
     def timed(select: Callable[[Patch], object]) -> float:

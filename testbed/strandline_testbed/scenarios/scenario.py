@@ -10,7 +10,8 @@ import numpy as np
 from strandline.arrays import Floats, Ints
 from strandline.mission import Mission
 from strandline.mission.geography import Area
-from strandline_agent.summarise.patches import closed_length, patch_delay
+from strandline.protocol.bodies import encode_profiles
+from strandline_agent.summarise.patches import closed_patches
 from strandline_agent.summarise.policies import make_policy
 from strandline_agent.summarise.policies.base import Patch
 from strandline_testbed.fields import place_in
@@ -65,15 +66,20 @@ class Scenario:
 
     def patches(self) -> Iterator[Patch]:
         """Every node's readings, cut up as the mission's policy would have them."""
-        mission, policy = self.mission, make_policy(self.mission)
+        policy = make_policy(self.mission)
         for track in self.tracks.values():
-            xy, labels = np.rint(mission.frame.to_cells(track.world)), mission.labels(track.values)
-            start = 0
-            while start < len(xy):
-                length = closed_length(xy[start:], track.time[start:], policy, patch_delay(mission))
-                part = slice(start, start + (length or len(xy)))
-                yield Patch(xy[part], track.time[part], labels[part], start)
-                start = part.stop
+            yield from closed_patches(self._readings(track), policy, is_over=True)
+
+    def bodies(self) -> dict[str, list[bytes]]:
+        """What each node would send of its values, with no guidance, delivery or rehearsal."""
+        policy = make_policy(self.mission)
+        return {
+            name: [
+                encode_profiles(policy.summarise(patch).profiles)
+                for patch in closed_patches(self._readings(track), policy, is_over=True)
+            ]
+            for name, track in self.tracks.items()
+        }
 
     def with_settings(self, **settings: Any) -> "Scenario":
         """The same readings under a changed mission."""
@@ -87,6 +93,9 @@ class Scenario:
         path = (folder / WATER_LEVEL_FILE).resolve()
         np.savetxt(path, self.water_level, "%d,%.3f", header="time,level", comments="")
         return self.with_settings(water_level=str(path))
+
+    def _readings(self, track: Track) -> Patch:
+        return Patch.of(self.mission, track.time, track.world, track.values)
 
 
 def above(true_values: Callable[[Floats], Floats], threshold: float) -> Truth:

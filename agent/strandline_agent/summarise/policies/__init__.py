@@ -1,21 +1,17 @@
-"""Policies decide which sites stand for a patch of readings."""
+"""Policies decide what stands for a patch of readings. `mission.summarising` lists them."""
+
+import pkgutil
+import re
 
 from strandline.mission import Mission
+from strandline.mission.summarising import POLICIES
 from strandline_agent.summarise.policies.base import Policy
-from strandline_agent.summarise.policies.baselines import EveryKth
-from strandline_agent.summarise.policies.paper import PaperPolicy
-from strandline_agent.summarise.policies.skeleton import SkeletonPolicy
-from strandline_agent.summarise.policies.tally import TallyPolicy
-
-_SELECTIVE: dict[str, type[Policy]] = {
-    "tally": TallyPolicy,
-    "paper": PaperPolicy,
-    "skeleton": SkeletonPolicy,
-}
+from strandline_agent.summarise.policies.own import OwnPolicy
 
 
 def make_policy(mission: Mission) -> Policy:
-    name, _, k = mission.policy.partition(":")
-    if name in _SELECTIVE:
-        return _SELECTIVE[name](mission.side)
-    return EveryKth(mission.side, int(k or 1))
+    if mission.has_own_policy:
+        return OwnPolicy(mission)
+    listed = POLICIES[re.sub(r":\d+$", ":K", mission.policy)]
+    policy: Policy = pkgutil.resolve_name(f"{__name__}.{listed}")(mission)
+    return policy

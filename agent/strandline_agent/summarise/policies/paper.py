@@ -3,24 +3,24 @@
 import numpy as np
 
 from strandline.arrays import Ints
-from strandline.model.boundary import Boundary
 from strandline.model.sites import Sites
 from strandline.selection import fill
 from strandline.selection.linear_svm import fit_linear_svm
 from strandline.selection.soft_margin import summary_rows
-from strandline_agent.summarise.policies.base import Patch, Policy
+from strandline_agent.summarise.guidance import Guide
+from strandline_agent.summarise.policies.base import Patch, SitePolicy
 
 C = 50.0
 MOST_OF_A_CLASS = 5
 
 
-class PaperPolicy(Policy):
+class PaperPolicy(SitePolicy):
     """Algorithm 2 with a linear SVM, then Algorithm 3 on each class."""
 
     patch_readings = 50
     patch_extent = 0.35
 
-    def select(self, patch: Patch, guide: Boundary | None = None) -> Sites:
+    def select(self, patch: Patch, guide: Guide | None = None) -> Sites:
         rows = self._informative(patch)
         by_class = (rows[patch.labels[rows] == label] for label in (1, -1))
         kept = [own[fill(patch.xy[own], MOST_OF_A_CLASS)] for own in by_class if len(own)]

@@ -1,4 +1,4 @@
-"""Policy `tally`: a few sites, into which every reading is counted. See docs/method.md."""
+"""Policy `tally`: a few sites, into which every reading is counted. See docs/policies.md."""
 
 import cmath
 import heapq
@@ -7,11 +7,10 @@ import math
 import numpy as np
 
 from strandline.arrays import Floats, Ints
-from strandline.model.boundary import Boundary
 from strandline.model.sites import Sites, merge
 from strandline.selection import fill, potential_support_vectors
-from strandline_agent.summarise.guidance import explained
-from strandline_agent.summarise.policies.base import Patch, Policy
+from strandline_agent.summarise.guidance import Guide, explained
+from strandline_agent.summarise.policies.base import Patch, SitePolicy
 from strandline_agent.summarise.policies.cuts import uniform_pieces
 
 _READINGS_PER_CUT = 8
@@ -22,10 +21,10 @@ _GAP = 1 / 3  # of the patch's span
 _OUTLINE_SAMPLE = 8
 
 
-class TallyPolicy(Policy):
+class TallyPolicy(SitePolicy):
     patch_readings = 512
 
-    def select(self, patch: Patch, guide: Boundary | None = None) -> Sites:
+    def select(self, patch: Patch, guide: Guide | None = None) -> Sites:
         pieces = uniform_pieces(patch.xy, patch.labels > 0, 2 + len(patch) // _READINGS_PER_CUT)
         owner = np.empty(len(patch), np.int64)
         for site, rows in enumerate(_as_strips(patch.xy, pieces)):

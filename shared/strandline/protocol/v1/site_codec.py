@@ -1,7 +1,8 @@
-"""The body of a summary: its sites, quantised and delta-coded. docs/wire.md has the layout."""
+"""The body of a summary: its sites, quantised and delta-coded. docs/summaries.md has the layout."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgpack
 import numpy as np
@@ -15,7 +16,8 @@ MAX_INTEGER = 2**26 - 1  # of any one field of a site, its tallies included
 MAX_TIME = 2**40
 
 # Bits of the `form` integer. Above them are two 3-bit exponents: of position, then of time.
-_TALLIED, _UPTIME = 1, 2
+TALLIED, UPTIME = 1, 2
+TIME_SHIFT = 5
 _POINT_FIELDS, _TALLY_FIELDS = 3, 7
 _ANGLES = 32
 _FLATNESS = np.array([0.0, 0.25, 0.5, 0.8])  # a spread's short axis over its long one
@@ -31,8 +33,26 @@ class Contents:
     on_uptime: bool
 
 
+class Quantised(NamedTuple):
+    """Sites as whole numbers, which is what either version of a body carries."""
+
+    form: int
+    discarded: int
+    start: int
+    integers: list[int]
+
+
+def fields_of(form: int) -> int:
+    return _TALLY_FIELDS if form & TALLIED else _POINT_FIELDS
+
+
 def encode_sites(sites: Sites, *, discarded: int = 0, on_uptime: bool = False) -> bytes:
     """Pack up to MAX_SITES sites. `discarded` counts readings that are in none of them."""
+    body: bytes = msgpack.packb(quantise(sites, discarded, on_uptime))
+    return body
+
+
+def quantise(sites: Sites, discarded: int, on_uptime: bool) -> Quantised:
     sites = sites[np.argsort(sites["time"], kind="stable")]
     along, across, angle = axes(sites)
     tallied = bool((tallies(sites) != 1).any() or sites["withheld"].any())
@@ -52,11 +72,10 @@ def encode_sites(sites: Sites, *, discarded: int = 0, on_uptime: bool = False) -
         columns += [length, shape]
     else:
         columns.append(2 * waits + sites["positive"])
-    form = tallied * _TALLIED | on_uptime * _UPTIME | place_shift << 2 | time_shift << 5
+    form = tallied * TALLIED | on_uptime * UPTIME | place_shift << 2 | time_shift << TIME_SHIFT
     start = int(ticks[0]) << time_shift if len(sites) else 0
     integers = np.column_stack(columns).astype(np.int64).ravel().tolist()
-    body: bytes = msgpack.packb([form, discarded, start, integers])
-    return body
+    return Quantised(form, discarded, start, integers)
 
 
 def _exponent(step: float, most: int) -> int:
@@ -66,31 +85,39 @@ def _exponent(step: float, most: int) -> int:
 def inspect_body(body: bytes) -> Contents:
     """Validate a body. This runs for every summary that arrives, so it leaves numpy out."""
     try:
-        form, discarded, start, integers = msgpack.unpackb(
+        unpacked = msgpack.unpackb(
             body, max_array_len=MAX_SITES * _TALLY_FIELDS, max_map_len=0, max_str_len=0
         )
-        fields = _TALLY_FIELDS if form & _TALLIED else _POINT_FIELDS
-        count, remainder = divmod(len(integers), fields)
-        # A sum is an int only if every term is one.
-        sound = type(integers) is list and type(sum(integers, form + discarded + start)) is int
-        if not sound or remainder or count > MAX_SITES or not 0 <= form < 256:
-            raise WireError("a summary's body is not laid out as sites")
-        in_range = 0 <= discarded < 2**32 and 0 <= start <= MAX_TIME
-        if not in_range or (count and (min(integers) < 0 or max(integers) > MAX_INTEGER)):
-            raise WireError("a summary's body holds a number out of range", "absurd")
+        return check(unpacked)
     except (ValueError, TypeError) as error:
         raise WireError(f"a summary's body cannot be unpacked: {error}") from error
-    tallied = sum(integers[3::fields]) + sum(integers[4::fields]) if form & _TALLIED else count
-    return Contents(count, tallied + discarded, bool(form & _UPTIME))
+
+
+def check(quantised: Quantised) -> Contents:
+    form, discarded, start, integers = quantised
+    fields = fields_of(form)
+    count, remainder = divmod(len(integers), fields)
+    # A sum is an int only if every term is one.
+    sound = type(integers) is list and type(sum(integers, form + discarded + start)) is int
+    if not sound or remainder or count > MAX_SITES or not 0 <= form < 256:
+        raise WireError("a summary's body is not laid out as sites")
+    in_range = 0 <= discarded < 2**32 and 0 <= start <= MAX_TIME
+    if not in_range or (count and (min(integers) < 0 or max(integers) > MAX_INTEGER)):
+        raise WireError("a summary's body holds a number out of range", "absurd")
+    tallied = sum(integers[3::fields]) + sum(integers[4::fields]) if form & TALLIED else count
+    return Contents(count, tallied + discarded, bool(form & UPTIME))
 
 
 def decode_sites(bodies: Sequence[bytes]) -> tuple[Sites, Ints]:
     """The sites of many valid bodies at once, and for each the index of its body."""
-    unpacked = [msgpack.unpackb(body) for body in bodies]
+    return restore([msgpack.unpackb(body) for body in bodies])
+
+
+def restore(unpacked: Sequence[Quantised]) -> tuple[Sites, Ints]:
     blocks = [_as_tally_rows(form, integers) for form, _, _, integers in unpacked]
     counts = np.array([len(block) for block in blocks], dtype=np.int64)
     rows = np.concatenate([np.zeros((0, _TALLY_FIELDS), np.int64), *blocks])
-    owner = np.repeat(np.arange(len(bodies)), counts)
+    owner = np.repeat(np.arange(len(unpacked)), counts)
     form = np.array([body[0] for body in unpacked], dtype=np.int64)[owner]
     start = np.array([body[2] for body in unpacked], dtype=np.int64)[owner]
 
@@ -100,7 +127,7 @@ def decode_sites(bodies: Sequence[bytes]) -> tuple[Sites, Ints]:
 
     sites = np.zeros(len(rows), SITE)
     sites["xy"] = running[:, :2] << (form >> 2 & 7)[:, None]
-    sites["time"] = start + (running[:, 2] << (form >> 5))
+    sites["time"] = start + (running[:, 2] << (form >> TIME_SHIFT))
     sites["withheld"] = rows[:, 2] & 1
     sites["positive"], sites["negative"] = rows[:, 3], rows[:, 4]
     length, shape = np.minimum(rows[:, 5], 127), rows[:, 6] & 127
@@ -113,7 +140,7 @@ def decode_sites(bodies: Sequence[bytes]) -> tuple[Sites, Ints]:
 
 def _as_tally_rows(form: int, integers: list[int]) -> Ints:
     flat = np.array(integers, dtype=np.int64)
-    if form & _TALLIED:
+    if form & TALLIED:
         return flat.reshape(-1, _TALLY_FIELDS)
     rows = np.zeros((len(flat) // _POINT_FIELDS, _TALLY_FIELDS), np.int64)
     rows[:, :_POINT_FIELDS] = flat.reshape(-1, _POINT_FIELDS)

@@ -1,0 +1,23 @@
+"""What the backlog hands to delivery."""
+
+from dataclasses import dataclass
+
+from strandline.protocol.bodies import inspect_body
+
+
+@dataclass(frozen=True, kw_only=True)
+class Body:
+    content: bytes
+    readings: int  # that it accounts for; none, if it only refines an earlier one
+    on_uptime: bool
+    is_coarse: bool  # detail was left out to make it fit
+
+    @classmethod
+    def of(cls, content: bytes, *, is_coarse: bool = False) -> "Body":
+        declared = inspect_body(content)
+        return cls(
+            content=content,
+            readings=declared.readings,
+            on_uptime=declared.on_uptime,
+            is_coarse=is_coarse,
+        )

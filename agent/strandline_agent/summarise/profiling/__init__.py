@@ -1,0 +1,1 @@
+"""The steps of policy `profile`. docs/policies.md explains them."""
