@@ -1,6 +1,7 @@
 """The Python API for programs that run on a node."""
 
 import asyncio
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -26,11 +27,16 @@ class Agent:
     """
 
     def __init__(
-        self, mission: str | PathLike[str], *, node: str, state: str | PathLike[str]
+        self,
+        mission: str | PathLike[str],
+        *,
+        node: str,
+        state: str | PathLike[str],
+        links: Sequence[str] = (),
     ) -> None:
         self._mission = load_mission(Path(mission))
         broker = broker_with_credentials(self._mission.broker, Path(mission))
-        self._runtime = NodeRuntime(self._mission, node, Path(state), broker)
+        self._runtime = NodeRuntime(self._mission, node, Path(state), broker, links=links)
 
     async def __aenter__(self) -> Self:
         await self._runtime.__aenter__()

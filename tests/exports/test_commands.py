@@ -1,8 +1,7 @@
-"""`strandline export` and `strandline status`, beside a coordinator that holds the store."""
+"""`strandline export`, beside a coordinator that holds the store."""
 
 import csv
 import json
-import signal
 from datetime import datetime
 
 import pytest
@@ -12,9 +11,7 @@ from click.testing import CliRunner
 from strandline.cli import main
 from strandline.mission import Mission
 from strandline.mission.geography import Area
-from strandline.protocol.status import Status, Trouble
-from strandline_coordinator.reporting.status_screen import status_screen
-from support.programs import STRANDLINE, Process, strandline, wait_until
+from support.programs import strandline
 from support.stores import Base, island
 
 NAMES = {"above": "=HYPERLINK(1)", "below": 'sea, "deep"'}
@@ -25,12 +22,6 @@ PLANAR = Mission.covering(Area(True, -100, -100, 100, 100), price_per_mb=10, **N
 def base(tmp_path_factory):
     with Base(tmp_path_factory.mktemp("base"), PLANAR) as base:
         base.survey(island)
-        status = Status(20_000, 5000, 1600, 10_000, skipped={"no_fix": 3}, budget_left=777)
-        base.hear("a", status=status)
-        base.hear("tardy", age=2 * PLANAR.heartbeat_interval)
-        base.hear("unheard", age=4 * PLANAR.heartbeat_interval)
-        base.hear("gone", leaving=True)
-        base.hear("unwell", status=Status(trouble=Trouble.DISK_FULL))
         yield base
 
 
@@ -84,39 +75,8 @@ def test_export_says_why_it_cannot_and_leaves_no_file(base, tmp_path, arguments,
 
 
 def test_a_store_with_no_evidence_says_so(tmp_path):
-    assert "holds no coordinator's state" in run("status", tmp_path).output
+    assert "holds no coordinator's state" in run("export", tmp_path, tmp_path / "a.csv").output
     with Base(tmp_path, Mission.covering(Area(False, 0, 0, 1, 1))):
         result = strandline("export", tmp_path, tmp_path / "map.geojson")
-        assert "No node has been heard" in run("status", tmp_path).output
     assert "no evidence yet" in result.stderr
     assert json.loads((tmp_path / "map.geojson").read_text())["features"] == []
-
-
-def test_status_gives_the_totals_and_the_neediest_nodes_first(base):
-    totals, table = run("status", base.folder).output.split("\n\n")
-    assert "5: 2 live, 1 late, 2 silent" in totals
-    assert "troubles         1 disk full" in totals
-    assert "10,000 bytes: uplink 2.0× more, a loss" in totals
-    assert "0.25 both ways, against 0.53 streamed or 0.10 batched" in totals
-    lines = table.splitlines()[1:]
-    assert [line.split()[:2] for line in lines] == [
-        *(["unwell", "live"], ["unheard", "silent"], ["tardy", "late"]),
-        *(["a", "live"], ["gone", "silent"]),
-    ]
-    assert lines[0].endswith("disk full") and lines[4].endswith("signed off")
-    assert "777" in lines[3] and lines[3].endswith("skipped 3 no_fix")
-
-
-def test_a_watched_screen_counts_the_nodes_that_do_not_fit(base):
-    lines = status_screen(base.store, base.now, height=16).plain.splitlines()
-    assert (len(lines), lines[-1]) == (16, "and 3 more")
-
-
-def test_watching_follows_the_store_until_ctrl_c(tmp_path):
-    command = [*STRANDLINE, "status", tmp_path, "--watch"]
-    with Base(tmp_path, PLANAR) as base, Process(command, tmp_path / "log") as watcher:
-        wait_until(lambda: "No node" in watcher.output)
-        base.hear("newcomer")
-        wait_until(lambda: "newcomer" in watcher.output)
-        watcher.popen.send_signal(signal.SIGINT)
-        assert watcher.wait() == 0

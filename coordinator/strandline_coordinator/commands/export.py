@@ -1,16 +1,20 @@
 """`strandline export`."""
 
-from collections.abc import Callable
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from strandline.cli.options import EXISTING_FOLDER, given
 from strandline.errors import StrandlineError
+from strandline.storage import journal_file
 from strandline.storage.database import transaction
-from strandline_coordinator.storage.store import Store
+from strandline_coordinator.storage import store
 
-_FORMATS = ".geojson", ".json", ".csv", ".png"
+_SPELLINGS = {".json": ".geojson", ".tiff": ".tif"}
+_MOST_WAYPOINTS = 1000
 
 
 @click.command()
@@ -22,41 +26,101 @@ _FORMATS = ".geojson", ".json", ".csv", ".png"
     metavar="P",
     help="Keep each class's polygon to where it is at least this likely, such as 0.95.",
 )
-@click.option("--shapes", is_flag=True, help="In a .csv, the polygons and line as WKT, not sites.")
-def export(folder: Path, path: Path, confidence: float | None, shapes: bool) -> None:
-    """Write the map as a .geojson, .csv or .png file, even while the coordinator runs.
+@click.option("--shapes", is_flag=True, help="In a .csv, the polygons and lines as WKT, not sites.")
+@click.option("--doubt", is_flag=True, help="The layer of doubt, in place of the map.")
+@click.option(
+    "--waypoints",
+    type=click.IntRange(1, _MOST_WAYPOINTS),
+    metavar="N",
+    help="The N most useful places to go next, in place of the map.",
+)
+def export(
+    folder: Path,
+    path: Path,
+    confidence: float | None,
+    shapes: bool,
+    doubt: bool,
+    waypoints: int | None,
+) -> None:
+    """Write the map as a .geojson, .tif, .csv or .png file, or where to go next as a .gpx.
 
-    DIR is the coordinator's --state folder, or an --out folder.
+    DIR is an --out folder, or the coordinator's or a node's --state folder, even while it is in
+    use. A node's gives its raw readings and its own boundary.
     """
-    write = _writer(path, confidence, shapes)
+    write = _writer(path, confidence, shapes, doubt, waypoints)
     # A GIS that watches the file never sees half of it.
     partial = path.with_name(f"{path.name}.partial")
-    with Store.open(folder) as store, transaction(store.db):
+    with _opened(folder) as source:
         try:
-            write(store, partial, **given(confidence=confidence))
+            count = write(source, partial, **given(confidence=confidence, count=waypoints))
             partial.replace(path)
         except OSError as error:
             raise StrandlineError(f"cannot write {path}: {error.strerror}") from error
         finally:
             partial.unlink(missing_ok=True)
-        if not any(stream.sites for stream in store.incarnations()):
+        if count:
+            return
+        if isinstance(source, store.Store) and not source.last_id("summaries"):
             click.echo(f"There is no evidence yet, so {path} holds an empty map.", err=True)
+        else:
+            click.echo(f"{folder} has nothing of what was asked for, so {path} lacks it.", err=True)
 
 
-def _writer(path: Path, confidence: float | None, shapes: bool) -> Callable[..., None]:
+@contextmanager
+def _opened(folder: Path) -> Iterator[store.Store | Path]:
+    if (folder / journal_file.FILE_NAME).exists() and not (folder / store.FILE_NAME).exists():
+        yield folder
+        return
+    try:
+        with store.Store.open(folder) as state, transaction(state.db):
+            yield state
+    except sqlite3.Error as error:
+        raise store._unusable(folder / store.FILE_NAME, error) from error
+
+
+def _writer(
+    path: Path, confidence: float | None, shapes: bool, doubt: bool, waypoints: int | None
+) -> Callable[..., int]:
     # Only now, so that `strandline --help` loads no plotting.
     from strandline_coordinator import exports
     from strandline_coordinator.exports.shapes import CONFIDENCES
 
-    suffix, (lowest, highest) = path.suffix.lower(), CONFIDENCES
-    if suffix not in _FORMATS:
-        raise StrandlineError(f"FILE must end in .geojson, .csv or .png, but is {path.name!r}")
-    if confidence is not None and not lowest <= confidence <= highest:
+    writers: dict[str, dict[str, Callable[..., int]]] = {
+        "FILE": {
+            ".geojson": exports.write_geojson,
+            ".tif": exports.write_geotiff,
+            ".csv": exports.write_shapes_csv if shapes else exports.write_sites_csv,
+            ".png": exports.draw_map,
+            ".gpx": exports.write_waypoints_gpx,
+        },
+        "with --doubt, FILE": {
+            ".geojson": exports.write_doubt_geojson,
+            ".tif": exports.write_doubt_geotiff,
+            ".csv": exports.write_doubt_csv,
+        },
+        "with --waypoints, FILE": {
+            ".gpx": exports.write_waypoints_gpx,
+            ".geojson": exports.write_waypoints_geojson,
+            ".csv": exports.write_waypoints_csv,
+        },
+    }
+    if doubt and waypoints:
+        raise StrandlineError("--doubt and --waypoints each make a file of their own")
+    subject = "with --doubt, " * doubt + "with --waypoints, " * bool(waypoints) + "FILE"
+    suffix = _SPELLINGS.get(path.suffix.lower(), path.suffix.lower())
+    if (write := writers[subject].get(suffix)) is None:
+        *others, last = writers[subject]
         raise StrandlineError(
-            f"--confidence must be from {lowest} to {highest}, not {confidence:g}"
+            f"{subject} must end in {', '.join(others)} or {last}, but is {path.name!r}"
         )
-    if suffix != ".csv":
-        return exports.draw_map if suffix == ".png" else exports.write_geojson
-    if confidence is not None and not shapes:
+    if confidence is None:
+        return write
+    if not CONFIDENCES[0] <= confidence <= CONFIDENCES[1]:
+        raise StrandlineError(
+            f"--confidence must be from {CONFIDENCES[0]} to {CONFIDENCES[1]}, not {confidence:g}"
+        )
+    if write is exports.write_sites_csv:
         raise StrandlineError("a .csv lists sites, which have no confidence; add --shapes")
-    return exports.write_shapes_csv if shapes else exports.write_sites_csv
+    if waypoints or suffix in (".tif", ".gpx"):
+        raise StrandlineError("--confidence is for polygons, not for waypoints or a GeoTIFF")
+    return write

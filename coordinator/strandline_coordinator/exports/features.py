@@ -1,4 +1,4 @@
-"""The class polygons and the boundary line as a GIS wants them: valid, rounded and cut at 180°."""
+"""A map's polygons and lines as a GIS wants them: valid, rounded and cut at 180°."""
 
 import math
 from typing import Any
@@ -11,24 +11,34 @@ from shapely.geometry.base import BaseGeometry
 from strandline.mission import Mission
 from strandline.mission.geography import EARTH_RADIUS
 from strandline_coordinator.exports.shapes import Shapes, collect
-from strandline_coordinator.storage.history import Fit
+from strandline_coordinator.exports.snapshot import Snapshot
 
 Feature = tuple[dict[str, Any], BaseGeometry]
 
 
-def map_features(mission: Mission, fit: Fit, confidence: float) -> list[Feature]:
-    """Properties and geometry. What is empty is left out."""
-    shapes = Shapes(mission, fit.boundary)
-    features: list[Feature] = [
-        (
-            {"kind": "class", **describe_class(mission, label), "confidence": confidence},
-            _finished(mission, shapes.region(label, confidence), 2),
-        )
-        for label in (1, -1)
-    ]
-    features.append(({"kind": "boundary"}, _finished(mission, shapes.line(), 1)))
-    version = {"boundary_version": fit.version}
-    return [(properties | version, shape) for properties, shape in features if not shape.is_empty]
+def map_features(snapshot: Snapshot, confidence: float) -> list[Feature]:
+    """A polygon for each class, the boundary, and a contour for each level."""
+    mission = snapshot.mission
+    shapes = Shapes(mission, snapshot.field)
+    features: list[Feature] = []
+    for label in (1, -1):
+        properties = {"kind": "class", **describe_class(mission, label), "confidence": confidence}
+        if mission.hazard is not None:
+            properties["hazard"] = label == mission.hazard_label
+        features.append((properties, shapes.cautious_region(label, confidence)))
+    features.append(({"kind": "boundary"}, shapes.line()))
+    for level in mission.all_levels if snapshot.field.has_values else ():
+        features.append(({"kind": "contour", "level": level}, shapes.contour(level)))
+    return _all_finished(snapshot, features)
+
+
+def doubt_features(snapshot: Snapshot, confidence: float) -> list[Feature]:
+    doubtful = Shapes(snapshot.mission, snapshot.field).doubtful(confidence)
+    return _all_finished(snapshot, [({"kind": "doubt", "confidence": confidence}, doubtful)])
+
+
+def count_polygons(features: list[Feature]) -> int:
+    return sum(properties["kind"] in ("class", "doubt") for properties, _ in features)
 
 
 def describe_class(mission: Mission, label: int) -> dict[str, Any]:
@@ -46,8 +56,15 @@ def decimals(mission: Mission) -> int:
     return max(math.ceil(-math.log10(cell / 10)), 0)
 
 
-def _finished(mission: Mission, shape: BaseGeometry, dimensions: int) -> BaseGeometry:
-    places = decimals(mission)
+def _all_finished(snapshot: Snapshot, features: list[Feature]) -> list[Feature]:
+    """What is empty is left out."""
+    version = {"boundary_version": snapshot.version}
+    done = ((about | version, finished(snapshot.mission, shape)) for about, shape in features)
+    return [(about, shape) for about, shape in done if not shape.is_empty]
+
+
+def finished(mission: Mission, shape: BaseGeometry) -> BaseGeometry:
+    places, dimensions = decimals(mission), int(shapely.get_dimensions(shape))
     pieces = [shape]
     if not mission.planar:
         pieces = [

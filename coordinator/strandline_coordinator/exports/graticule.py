@@ -5,22 +5,22 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from strandline.mission import Mission
-from strandline_coordinator.exports.shapes import Box, Grid
+from strandline_coordinator.exports.extents import Box, lattice
 
 _SAMPLES = 257
 
 
 def draw_graticule(axes: Axes, mission: Mission, view: Box) -> None:
     """Label the bottom and left edges where round coordinates cross them, and rule those lines."""
-    grid = Grid.over(view, _SAMPLES, _SAMPLES)
-    x, y = mission.frame.to_world(grid.places).T.reshape(2, _SAMPLES, _SAMPLES)
+    across, up = np.linspace(view[:2], view[2:], _SAMPLES).T
+    x, y = mission.frame.to_world(lattice(across, up)).T.reshape(2, _SAMPLES, _SAMPLES)
     if not mission.planar:
         x = np.unwrap(x, period=360)
         x += (np.unwrap(x[:, 0], period=360) - x[:, 0])[:, None]
-    width, height = np.ptp(grid.x), np.ptp(grid.y)
+    width, height = np.ptp(across), np.ptp(up)
     for axis, along, edge, field, length, hemispheres in (
-        (axes.xaxis, grid.x, x[0], x, width, "EW"),
-        (axes.yaxis, grid.y, y[:, 0], y, height, "NS"),
+        (axes.xaxis, across, x[0], x, width, "EW"),
+        (axes.yaxis, up, y[:, 0], y, height, "NS"),
     ):
         locator = MaxNLocator(max(round(7 * length / max(width, height)), 2), steps=[1, 2, 5, 10])
         levels = np.asarray(locator.tick_values(edge.min(), edge.max()))
@@ -33,7 +33,7 @@ def draw_graticule(axes: Axes, mission: Mission, view: Box) -> None:
         axis.set_ticks(places, labels)
         # Around a pole, longitude has a seam that would be drawn as a bundle of lines.
         smooth = np.ma.masked_where(abs(np.gradient(field)[0]) > np.ptp(field) / 8, field)
-        axes.contour(grid.x, grid.y, smooth, levels, colors="k", alpha=0.1, linewidths=0.5,
+        axes.contour(across, up, smooth, levels, colors="k", alpha=0.1, linewidths=0.5,
                      negative_linestyles="solid")  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""The map as a PNG, in true proportions."""
+"""The map as a PNG, in true proportions. Surveys that lie far apart get a panel each."""
 
 import warnings
 from collections.abc import Callable
@@ -7,160 +7,215 @@ from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, TwoSlopeNorm, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch, PathPatch
-from matplotlib.path import Path as Outline
+from matplotlib.patches import Patch
 from shapely.geometry.base import BaseGeometry
 
 from strandline.arrays import Floats, Ints
-from strandline.mission import Mission
-from strandline.mission.geography import Area
-from strandline_coordinator.exports.graticule import draw_graticule
-from strandline_coordinator.exports.shapes import (
-    SURE,
-    Box,
-    Shapes,
-    area_outline,
-    paths_in_cells,
-    true_line,
-)
-from strandline_coordinator.exports.site_sketch import SiteSketch
-from strandline_coordinator.storage.history import load_fit
-from strandline_coordinator.storage.store import Store
+from strandline_coordinator.exports.extents import Box, surveys
+from strandline_coordinator.exports.panel import MUTED, TEXT, UNSURVEYED, Panel
+from strandline_coordinator.exports.shapes import SURE, Shapes, area_outline, true_line
+from strandline_coordinator.exports.site_sketch import SiteSketch, sample_readings
+from strandline_coordinator.exports.snapshot import Snapshot, Source
+from strandline_coordinator.reporting.figures import describe_class, unit_of
 
-# Orange and blue stay apart under every common colour blindness. The page uses the same.
-_FILL = {1: "#f5d7a1", -1: "#a9d0ea"}
-_INK = {1: "#b45f06", -1: "#0b5c9c"}
+# By whether a class is the hazard. Orange and blue stay apart under every common colour blindness.
+_FILL = {True: "#f5d7a1", False: "#a9d0ea"}
+_INK = {True: "#b45f06", False: "#0b5c9c"}
+_SHADES = {True: ("#fbe3b8", "#c8500f"), False: ("#d5e9f5", "#2a6aa5")}
 _MARKER = {1: "^", -1: "o"}
-_TEXT, _MUTED, _TRUTH = "#16232e", "#5b6875", "#a3197d"
-_UNSURVEYED: dict[str, Any] = {"facecolor": "#e6e8ea", "edgecolor": "#c3c8cd", "hatch": "////"}
-_UNCERTAIN: dict[str, Any] = {"facecolor": "white", "alpha": 0.62}
+_TRUTH = "#a3197d"
 
-_MOST_SITES, _MOST_READINGS = 5000, 60_000
+_MOST_SITES, _MOST_READINGS, _MOST_PANELS = 5000, 60_000, 4
 _MAP_INCHES, _DPI = 7.5, 130
-_MARGINS = 1.0, 0.5, 2.7, 0.85  # inches: left, bottom, right (the legend's), top
+_LEFT, _BOTTOM, _RIGHT, _TOP = 1.0, 0.5, 2.7, 0.85  # margins, in inches
+_LEAST_HEIGHT, _SCALE_HEIGHT = 4.4, 1.3  # inches: the legend's, and the colour scale's
 _LONGEST_NAME = 22
 
 
 def draw_map(
-    store: Store,
+    source: Source,
     path: Path,
     *,
+    version: int | None = None,
     readings: tuple[Floats, Ints] | None = None,
     truth: Callable[[Floats], Ints] | None = None,
     confidence: float = SURE,
-) -> None:
+) -> int:
     """Only a rehearsal knows the `readings` (world coordinates and labels) and the `truth`."""
-    mission, fit = store.mission, load_fit(store)
-    shapes, sketch = Shapes(mission, fit.boundary), SiteSketch(_MOST_SITES)
-    sites = sketch.update(store)
-    view = _view(mission, shapes.surveyed)
-    figure, axes = _blank_map(view)
-    chart = _Chart(axes, mission)
-
-    for label in (1, -1):
-        chart.fill(shapes.region(label), chart.name(label), facecolor=_FILL[label])
-    chart.fill(shapes.uncertain(confidence), None, **_UNCERTAIN)
-    doubt = f"under {confidence * 100:.6g}% sure"
-    chart.legend.append(Patch(facecolor="#f6f3ec", edgecolor="#d5d9dd", label=doubt))
-    chart.legend.append(Patch(label="not surveyed", linewidth=0, **_UNSURVEYED))
-    draw_graticule(axes, mission, view)
-    chart.stroke(shapes.line(), "boundary", color=_TEXT, linewidth=1.4, zorder=5)
+    snapshot = Snapshot.of(source, version)
+    mission, chart = snapshot.mission, _Chart(snapshot)
+    polygons = chart.ground(confidence)
     if truth is not None:
         line = true_line(mission, truth)
         chart.stroke(line, "true boundary", color=_TRUTH, linewidth=0.9, dashes=(3, 1.5), zorder=4)
-    chart.stroke(area_outline(mission), "mission area", color=_MUTED, linewidth=0.7)
-    if readings is not None:
-        chart.readings(*readings)
-    chart.sites(sites["xy"], np.where(sites["positive"] > sites["negative"], 1, -1))
-
-    count = f"{len(sites):,} {'merged ' * sketch.is_merged}sites"
-    chart.finish(f"{fit.readings:,} readings, {count}" if fit.version else "No evidence yet")
+    chart.stroke(area_outline(mission), "mission area", color=MUTED, linewidth=0.7)
+    if isinstance(source, Path):
+        sample, count = sample_readings(source, _MOST_READINGS)
+        # A folder of format 1 does not say by what threshold its readings were labelled.
+        chart.track(mission.frame.to_cells(sample["world"]), "readings", size=2, alpha=0.7)
+        subtitle = f"A node's own boundary, and its {count:,} readings"
+    else:
+        sketch = SiteSketch(_MOST_SITES)
+        sites = sketch.update(source, snapshot.upto)
+        if readings is not None:
+            chart.readings(*readings)
+        chart.sites(sites["xy"], np.where(sites["positive"] > sites["negative"], 1, -1))
+        kind = "merged " * sketch.is_merged + ("knots" if snapshot.field.has_values else "sites")
+        subtitle = f"{snapshot.readings:,} readings, {len(sites):,} {kind}"
+    chart.finish("No evidence yet" if snapshot.version == 0 else subtitle)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(path, format="png", dpi=_DPI)
+        chart.figure.savefig(path, format="png", dpi=_DPI)
+    return polygons
 
 
 class _Chart:
-    """Draws in cells, and gathers the legend as it goes."""
+    """Draws on every panel, and gathers the legend as it goes."""
 
-    def __init__(self, axes: Axes, mission: Mission) -> None:
-        self._axes, self._mission = axes, mission
-        self.legend: list[Artist] = []
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._mission, self._field = snapshot.mission, snapshot.field
+        self._legend: list[Artist] = []
+        views = _views(snapshot)
+        sizes = np.array([np.subtract(view[2:], view[:2]) for view in views])
+        sizes *= _MAP_INCHES / sizes.max(axis=1, keepdims=True)
+        sizes[1:] /= 2
+        width = _LEFT + sizes[:, 0].max() + _RIGHT
+        height = _TOP + max((sizes[:, 1] + _BOTTOM).sum(), _LEAST_HEIGHT + _BOTTOM)
+        self.figure, self._page = Figure(figsize=(width, height)), np.array([width, height] * 2)
+        self._panels, top = [], height - _TOP
+        for view, (wide, high) in zip(views, sizes, strict=True):
+            axes = self._axes_at(_LEFT, top - high, wide, high)
+            self._panels.append(Panel(axes, self._mission, self._field, view))
+            top -= high + _BOTTOM
 
-    def name(self, label: int) -> str:
-        name = self._mission.class_name(label)
-        return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
-
-    def fill(self, shape: BaseGeometry, name: str | None, **style: Any) -> None:
-        rings = [Outline(ring, closed=True) for ring in paths_in_cells(self._mission, shape)]
-        self._axes.add_artist(PathPatch(Outline.make_compound_path(*rings), linewidth=0, **style))
-        if name is not None:
-            self.legend.append(Patch(label=name, **style))
+    def ground(self, confidence: float) -> int:
+        """The classes or the coloured field, doubt, and contours. Returns how many classes show."""
+        mission, shapes = self._mission, Shapes(self._mission, self._field)
+        regions = {label: shapes.region(label) for label in (1, -1)}
+        for label, region in regions.items():
+            self._fill(region, self._name(label), facecolor=_FILL[self._is_hazard(label)])
+        values = np.concatenate([panel.estimates[panel.surveyed] for panel in self._panels])
+        if mission.threshold is not None and not np.isnan(values).all():
+            self._colour(values, mission.threshold, shapes.surveyed)
+        for panel in self._panels:
+            panel.fill(shapes.uncertain(confidence), facecolor="white", alpha=0.62)
+        doubt = f"under {confidence * 100:.6g}% sure"
+        self._legend.append(Patch(facecolor="#f6f3ec", edgecolor="#d5d9dd", label=doubt))
+        self._legend.append(Patch(label="not surveyed", linewidth=0, **UNSURVEYED))
+        self.stroke(shapes.line(), "boundary", color=TEXT, linewidth=1.2, zorder=5)
+        others = [level for level in mission.all_levels if level != mission.threshold]
+        if others and self._field.has_values:
+            for panel in self._panels:
+                panel.contour(others, colors=TEXT, linewidths=0.5, zorder=4)
+            self._legend.append(Line2D([], [], color=TEXT, linewidth=0.5, label="other levels"))
+        return sum(not region.is_empty for region in regions.values())
 
     def stroke(self, shape: BaseGeometry, name: str, **style: Any) -> None:
-        gap = np.full((1, 2), np.nan)
-        lines = [part for line in paths_in_cells(self._mission, shape) for part in (line, gap)]
-        self.legend += self._axes.plot(*np.vstack([gap, *lines]).T, label=name, **style)
+        for panel in self._panels:
+            panel.stroke(shape, **style)
+        self._legend.append(Line2D([], [], label=name, **style))
+
+    def track(self, cells: Floats, name: str, *, size: float, alpha: float) -> None:
+        self._mark(cells, name, ms=size, marker=".", color=TEXT, mew=0, alpha=alpha)
 
     def readings(self, world: Floats, labels: Ints) -> None:
         every = np.s_[:: len(labels) // _MOST_READINGS + 1]
         cells, labels = self._mission.frame.to_cells(world[every]), labels[every]
         size = float(np.clip(220 / np.sqrt(len(cells) + 1), 1.1, 4))
+        if self._field.has_values:  # Coloured marks would hide the coloured field.
+            self.track(cells, "readings", size=size, alpha=min(0.1 * size, 0.35))
+            return
         for label in (1, -1):
-            style: dict[str, Any] = {"ls": "", "marker": ".", "color": _INK[label], "mew": 0}
-            self._axes.plot(*cells[labels == label].T, markersize=size, alpha=0.45, **style)
-            self.legend.append(Line2D([], [], label=f"reading: {self.name(label)}", ms=5, **style))
+            style = {"ms": size, "color": _INK[self._is_hazard(label)], "mew": 0, "alpha": 0.45}
+            self._mark(cells[labels == label], f"reading: {self._name(label)}", marker=".", **style)
 
     def sites(self, cells: Floats, labels: Ints) -> None:
         size = float(np.clip(150 / np.sqrt(len(cells) + 1), 2.5, 5.5))
+        if self._field.has_values:
+            self.track(cells, "knots", size=0.8 * size, alpha=0.45)
+            return
         for label in (1, -1):
-            style: dict[str, Any] = {"ls": "", "marker": _MARKER[label], "color": _INK[label]}
-            self._axes.plot(*cells[labels == label].T, ms=size, mec="white", mew=0.4, **style)
-            self.legend.append(Line2D([], [], label=f"site: {self.name(label)}", ms=5, **style))
+            style = {"ms": size, "color": _INK[self._is_hazard(label)], "mec": "white", "mew": 0.4}
+            name = f"site: {self._name(label)}"
+            self._mark(cells[labels == label], name, marker=_MARKER[label], **style)
 
     def finish(self, subtitle: str) -> None:
-        mission, axes = self._mission, self._axes
-        title = f"{self.name(1)} and {self.name(-1)}"
+        mission, axes = self._mission, self._panels[0].axes
+        title = f"{self._name(1)} and {self._name(-1)}"
         if mission.threshold is not None:
-            title = f"{(mission.value or 'value')[:40]} at {mission.threshold:g}: {title}"
+            title = f"{(mission.value or 'value')[:40]}: {title}"
         above: dict[str, Any] = {"xycoords": axes, "textcoords": "offset points"}
-        heading = axes.annotate(title, (0, 1), (0, 27), size=14, weight="bold", c=_TEXT, **above)
-        axes.annotate(subtitle, (0, 1), (0, 10), size=10, color=_MUTED, **above)
+        heading = axes.annotate(title, (0, 1), (0, 27), size=14, weight="bold", c=TEXT, **above)
+        axes.annotate(subtitle, (0, 1), (0, 10), size=10, color=MUTED, **above)
         # Labels are set afterwards, since a legend hides any that starts with an underscore.
-        legend = axes.legend(
-            self.legend, ["?"] * len(self.legend), loc="upper left", bbox_to_anchor=(1.01, 1),
-            frameon=False, fontsize=9.5, labelcolor=_TEXT, labelspacing=0.7, borderaxespad=0,
+        corner = 1 - np.array([_RIGHT - 0.1, _TOP]) / self._page[:2]
+        legend = self.figure.legend(
+            self._legend, ["?"] * len(self._legend), loc="upper left", bbox_to_anchor=tuple(corner),
+            frameon=False, fontsize=9.5, labelcolor=TEXT, labelspacing=0.7, borderaxespad=0,
         )  # fmt: skip
-        for text, handle in zip(legend.get_texts(), self.legend, strict=True):
+        for text, handle in zip(legend.get_texts(), self._legend, strict=True):
             text.set(text=handle.get_label(), parse_math=False)
         heading.set_parse_math(False)
 
+    def _colour(self, values: Floats, threshold: float, surveyed: BaseGeometry) -> None:
+        """Each side is palest at the threshold, and has its own range."""
+        low, high = np.nanpercentile(values, [1, 99])
+        least = max(high - low, abs(threshold) * 1e-6, 1e-12) / 20
+        norm = TwoSlopeNorm(threshold, min(low, threshold - least), max(high, threshold + least))
+        below, above = (
+            np.linspace(*map(to_rgb, _SHADES[self._is_hazard(label)]), 128) for label in (-1, 1)
+        )
+        scale = ScalarMappable(norm, ListedColormap(np.vstack([below[::-1], above])))
+        for panel in self._panels:
+            panel.colour(scale, surveyed)
+        width, height = self._page[:2]
+        axes = self._axes_at(
+            width - _RIGHT + 0.2, height - _TOP - _LEAST_HEIGHT, 0.2, _SCALE_HEIGHT
+        )
+        bar = self.figure.colorbar(scale, cax=axes)
+        bar.set_ticks(ticks := np.array(norm.inverse(np.linspace(0, 1, 5))).tolist())
+        bar.set_ticklabels([f"{tick:.4g}" if tick != threshold else f"{tick:g}" for tick in ticks])
+        axes.tick_params(colors=MUTED, labelsize=9)
+        axes.set_ylabel(unit_of(self._mission)[:_LONGEST_NAME], color=MUTED, parse_math=False)
 
-def _view(mission: Mission, surveyed: BaseGeometry) -> Box:
-    """The mission's area, unless the survey would be a speck in it. Never a thin strip."""
-    low, high = np.reshape(mission.extent, (2, 2))
-    if not surveyed.is_empty:
-        box = np.reshape(Area(mission.planar, *surveyed.bounds).extent(mission.frame), (2, 2))
-        if np.ptp(box, axis=0).max() < mission.side / 2:
-            low, high = box
-    size = high - low
-    half = np.maximum(size + 0.03 * size.max(), 0.45 * size.max()) / 2
-    (left, bottom), (right, top) = (low + high) / 2 - half, (low + high) / 2 + half
-    return left, bottom, right, top
+    def _fill(self, shape: BaseGeometry, name: str, **style: Any) -> None:
+        for panel in self._panels:
+            panel.fill(shape, **style)
+        self._legend.append(Patch(label=name, **style))
+
+    def _mark(self, cells: Floats, name: str, **style: Any) -> None:
+        for panel in self._panels:
+            panel.mark(cells, ls="", **style)
+        self._legend.append(Line2D([], [], label=name, ls="", **style | {"ms": 5, "alpha": 1}))
+
+    def _name(self, label: int) -> str:
+        name = describe_class(self._mission, label)
+        return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+
+    def _is_hazard(self, label: int) -> bool:
+        return label == (self._mission.hazard_label or 1)
+
+    def _axes_at(self, *inches: float) -> Any:
+        left, bottom, width, height = inches / self._page
+        return self.figure.add_axes((left, bottom, width, height))
 
 
-def _blank_map(view: Box) -> tuple[Figure, Axes]:
-    size = np.subtract(view[2:], view[:2])
-    size *= _MAP_INCHES / size.max()
-    page = size + _MARGINS[:2] + _MARGINS[2:]
-    figure = Figure(figsize=(page[0], page[1]))
-    (left, bottom), (width, height) = _MARGINS[:2] / page, size / page
-    axes = figure.add_axes((left, bottom, width, height))
-    axes.set(xlim=view[::2], ylim=view[1::2], autoscale_on=False)
-    axes.patch.set(linewidth=0, **_UNSURVEYED)
-    axes.tick_params(colors=_MUTED, labelsize=9)
-    axes.spines[:].set_color("#aab2ba")
-    return figure, axes
+def _views(snapshot: Snapshot) -> list[Box]:
+    """The mission's area, unless the surveys would be specks in it. Never a thin strip."""
+    mission = snapshot.mission
+    boxes = np.reshape(surveys(mission, snapshot.field), (-1, 2, 2))
+    if not len(boxes) or np.ptp(boxes[0], axis=0).max() >= mission.side / 2:
+        boxes = np.reshape(mission.extent, (1, 2, 2))
+    elif len(boxes) > _MOST_PANELS:
+        boxes = np.array([[boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)]])
+    views = []
+    for low, high in boxes:
+        size = high - low
+        half = np.maximum(size + 0.03 * size.max(), 0.3 * size.max()) / 2
+        (left, bottom), (right, top) = (low + high) / 2 - half, (low + high) / 2 + half
+        views.append((left, bottom, right, top))
+    return views

@@ -1,12 +1,8 @@
-"""A boundary as polygons and lines.
-
-They are traced on a grid of world coordinates, not projected from cells, so neither a pole nor the
-antimeridian can tear them. Longitudes run on eastwards from the area's west edge, past 180°.
-"""
+"""A field as polygons and lines, in world coordinates."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from functools import cached_property
 
 import contourpy
 import numpy as np
@@ -16,83 +12,59 @@ from shapely.geometry.base import BaseGeometry
 
 from strandline.arrays import Floats, Ints
 from strandline.mission import Mission
-from strandline.model.boundary import LOG_ODDS_STEP, Boundary
+from strandline.model.field import Field
+from strandline_coordinator.exports.extents import area_box, lattice
+from strandline_coordinator.exports.tracing import Measure, Tracer
 
-#: Where neither class is this likely, maps show the uncertain band.
+#: Where neither class is this likely, maps show doubt.
 SURE = 0.9
-#: What a cautious polygon may ask for. A boundary's log-odds stop just beyond the highest.
+#: What a cautious polygon may ask for.
 CONFIDENCES = 0.5, 0.999
-_SAMPLES_PER_KERNEL = 1.5
-_FEWEST_SAMPLES = 64
 _TRUTH_SAMPLES = 384
-
-Box = tuple[float, float, float, float]
-
-
-@dataclass(frozen=True)
-class Grid:
-    x: Floats
-    y: Floats
-
-    @classmethod
-    def over(cls, box: Box, columns: int, rows: int) -> "Grid":
-        left, bottom, right, top = box
-        return cls(np.linspace(left, right, columns), np.linspace(bottom, top, rows))
-
-    @property
-    def places(self) -> Floats:
-        return np.stack(np.meshgrid(self.x, self.y), axis=-1).reshape(-1, 2)
-
-    def where(self, values: Floats, above: float, upto: float = math.inf) -> BaseGeometry:
-        """The ground where the values at `places` lie in a range."""
-        polygons = []
-        for points, offsets in zip(*self._contours(values).filled(above, upto), strict=True):
-            shell, *holes = np.split(np.asarray(points), np.asarray(offsets)[1:-1])
-            polygons.append(shapely.Polygon(shell, holes))
-        # Where a value equals a limit, rings touch themselves.
-        traced = shapely.MultiPolygon(polygons)
-        return shapely.make_valid(traced, method="structure", keep_collapsed=False)
-
-    def zero_line(self, values: Floats) -> BaseGeometry:
-        lines = [np.asarray(line) for line in self._contours(values).lines(0)]
-        return shapely.MultiLineString([line for line in lines if np.ptp(line, axis=0).any()])
-
-    def _contours(self, values: Floats) -> contourpy.ContourGenerator:
-        z = values.reshape(len(self.y), len(self.x))
-        return contourpy.contour_generator(
-            self.x, self.y, z, line_type="Separate", fill_type="OuterOffset"
-        )
+#: Even odds are labelled -1.
+_TIE = 1e-9
 
 
 class Shapes:
     """Everything here is clipped to the surveyed part of the mission's area."""
 
-    def __init__(self, mission: Mission, boundary: Boundary) -> None:
-        rows, columns = (
-            max(round(side * _SAMPLES_PER_KERNEL), _FEWEST_SAMPLES)
-            for side in boundary.weights.shape
-        )
-        self._grid = Grid.over(_mapped_box(mission, boundary), columns, rows)
-        cells = mission.frame.to_cells(self._grid.places)
-        self._log_odds = boundary.log_odds(cells)
-        self.surveyed = self._grid.where(_depth_in_survey(boundary, cells), 0)
+    def __init__(self, mission: Mission, field: Field) -> None:
+        self.mission, self._tracer = mission, Tracer(mission, field)
+
+    @cached_property
+    def surveyed(self) -> BaseGeometry:
+        return collect(self._tracer.region(lambda places: places.coverage), 2)
 
     def region(self, label: int, confidence: float = 0.5) -> BaseGeometry:
         """Where the chance of this class is at least `confidence`."""
-        least = _log_odds(confidence)
-        limits = (least, math.inf) if label > 0 else (-math.inf, -least)
-        return self._clipped(self._grid.where(self._log_odds, *limits), 2)
+        least = math.log(confidence / (1 - confidence))
+        return self._region(lambda places: label * (places.log_odds() - _TIE) - least)
+
+    def cautious_region(self, label: int, confidence: float) -> BaseGeometry:
+        """The same, but a class that the mission names as its hazard takes all doubtful ground."""
+        is_hazard = self.mission.hazard is not None and label == self.mission.hazard_label
+        return self.region(label, 1 - confidence if is_hazard else confidence)
 
     def uncertain(self, confidence: float = SURE) -> BaseGeometry:
         """Where neither class is as likely as `confidence`."""
-        limit = _log_odds(confidence) or 1e-9
-        return self._clipped(self._grid.where(self._log_odds, -limit, limit), 2)
+        return collect(self.region(1, 1 - confidence) - self.region(1, confidence), 2)
+
+    def doubtful(self, confidence: float = SURE) -> BaseGeometry:
+        """Where the side of the threshold, or of any other level, is less sure than that."""
+        return self._region(lambda places: places.doubt - 2 * (1 - confidence))
 
     def line(self) -> BaseGeometry:
-        return self._clipped(self._grid.zero_line(self._log_odds), 1)
+        return self._line(lambda places: places.log_odds() - _TIE)
 
-    def _clipped(self, shape: BaseGeometry, dimensions: int) -> BaseGeometry:
-        return collect(shape & self.surveyed, dimensions)
+    def contour(self, level: float) -> BaseGeometry:
+        """It stops where only labels are known."""
+        return self._line(lambda places: places.estimate - level)
+
+    def _region(self, measure: Measure) -> BaseGeometry:
+        return collect(collect(self._tracer.region(measure), 2) & self.surveyed, 2)
+
+    def _line(self, measure: Measure) -> BaseGeometry:
+        return collect(self._tracer.line(measure) & self.surveyed, 1)
 
 
 def collect(shape: BaseGeometry, dimensions: int) -> BaseGeometry:
@@ -107,13 +79,15 @@ def collect(shape: BaseGeometry, dimensions: int) -> BaseGeometry:
 
 def true_line(mission: Mission, truth: Callable[[Floats], Ints]) -> BaseGeometry:
     """Where a scenario's labels change. They come in steps, which a slight blur rounds off."""
-    grid = Grid.over(_area_box(mission), _TRUTH_SAMPLES, _TRUTH_SAMPLES)
-    labels = truth(grid.places).reshape(_TRUTH_SAMPLES, _TRUTH_SAMPLES).astype(np.float64)
-    return grid.zero_line(gaussian_filter(labels, 1.0))
+    x, y = np.linspace(*np.reshape(area_box(mission), (2, 2)), _TRUTH_SAMPLES).T
+    labels = truth(lattice(x, y)).reshape(len(y), len(x)).astype(np.float64)
+    contours = contourpy.contour_generator(x, y, gaussian_filter(labels, 1.0), line_type="Separate")
+    lines = map(np.asarray, contours.lines(0))
+    return shapely.MultiLineString([line for line in lines if np.ptp(line, axis=0).any()])
 
 
 def area_outline(mission: Mission) -> BaseGeometry:
-    west, south, east, north = _area_box(mission)
+    west, south, east, north = area_box(mission)
     if not mission.planar and east - west >= 360:  # A belt or a cap has no sides.
         return shapely.MultiLineString([[(west, lat), (east, lat)] for lat in (south, north)])
     return shapely.box(west, south, east, north).boundary
@@ -126,36 +100,3 @@ def paths_in_cells(mission: Mission, shape: BaseGeometry) -> list[Floats]:
     parts = shapely.get_parts(shapely.orient_polygons(shape))
     paths = shapely.get_rings(parts) if shapely.get_dimensions(shape) == 2 else parts
     return [mission.frame.to_cells(shapely.get_coordinates(path)) for path in paths]
-
-
-def _log_odds(probability: float) -> float:
-    return math.log(probability / (1 - probability))
-
-
-def _area_box(mission: Mission) -> Box:
-    area = mission.bounds
-    return area.west, area.south, area.west + area.width, area.north
-
-
-def _mapped_box(mission: Mission, boundary: Boundary) -> Box:
-    """The part of the area that the boundary covers, so that a small survey keeps its detail."""
-    area = _area_box(mission)
-    world = mission.frame.to_world(Grid.over(boundary.extent, 65, 65).places)
-    if not mission.planar:
-        seam = (area[0] + area[2]) / 2 - 180
-        world[:, 0] = (world[:, 0] - seam) % 360 + seam
-    # The margin reaches a pole that lies between the samples.
-    margin = 0.03 * np.ptp(world, axis=0)
-    west, south = np.maximum(world.min(axis=0) - margin, area[:2]).tolist()
-    east, north = np.minimum(world.max(axis=0) + margin, area[2:]).tolist()
-    return (west, south, east, north) if west < east and south < north else area
-
-
-def _depth_in_survey(boundary: Boundary, cells: Floats) -> Floats:
-    """Positive where `Boundary.surveyed` is true, but smooth, so that its outline has no steps."""
-    as_weights = replace(boundary, weights=boundary.coverage.astype(np.int8), gain=1)
-    coverage = as_weights.log_odds(cells) / LOG_ODDS_STEP
-    low, high = np.reshape(boundary.extent, (2, 2))
-    from_edge = (np.minimum(cells - low, high - cells) / (high - low)).min(axis=1)
-    depth: Floats = np.minimum(coverage - 0.5, from_edge * max(boundary.coverage.shape))
-    return depth

@@ -1,10 +1,14 @@
-"""A store's sites in bounded memory, for drawing."""
+"""A store's sites and knots, or a node's readings, in bounded memory, for drawing."""
+
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
-from strandline.model.sites import Sites, merge_by_square, no_sites
-from strandline_coordinator.mapping.mapper import stored_sites
-from strandline_coordinator.storage.exclusions import excluded_nodes
+from strandline.model.sites import SITE, Sites, merge_by_square, no_sites, tallies
+from strandline.storage.journal_file import READING, Readings, read_journal
+from strandline_coordinator.exports.points import stored_points
+from strandline_coordinator.storage.exclusions import Exclusion, exclusions
 from strandline_coordinator.storage.store import Store
 
 
@@ -17,22 +21,24 @@ class SiteSketch:
 
     def __init__(self, most: int) -> None:
         self._most = most
-        self._start_afresh(frozenset())
+        self._start_afresh(())
 
     @property
     def is_merged(self) -> bool:
         return self._square > 0
 
-    def update(self, store: Store) -> Sites:
+    def update(self, store: Store, upto: int | None = None) -> Sites:
         """Reads only the summaries that have arrived since the last call."""
-        if (excluded := excluded_nodes(store)) != self._excluded:
+        if (excluded := exclusions(store)) != self._excluded:
             self._start_afresh(excluded)
-        upto, sites = store.last_id("summaries"), self._sites
-        for chunk in stored_sites(store, self._upto, upto, excluded):
-            sites = np.concatenate([sites, chunk])
-            if len(sites) > 2 * self._most:
-                sites = self._thinned(sites)
-        self._upto, self._sites = upto, self._thinned(sites)
+        upto, chunks = store.last_id("summaries") if upto is None else upto, [self._sites]
+        count = len(self._sites)
+        for chunk in _as_sites(store, self._upto, upto):
+            chunks.append(chunk)
+            if (count := count + len(chunk)) > 2 * self._most:
+                chunks = [self._thinned(np.concatenate(chunks))]
+                count = len(chunks[0])
+        self._upto, self._sites = upto, self._thinned(np.concatenate(chunks))
         return self._sites
 
     def _thinned(self, sites: Sites) -> Sites:
@@ -43,8 +49,31 @@ class SiteSketch:
                 self._square *= 1.4
         return sites
 
-    def _start_afresh(self, excluded: frozenset[str]) -> None:
+    def _start_afresh(self, excluded: tuple[Exclusion, ...]) -> None:
         self._excluded = excluded
         self._sites = no_sites()
         self._upto = 0
         self._square = 0.0
+
+
+def sample_readings(folder: Path, most: int) -> tuple[Readings, int]:
+    """An even sample of a node's readings, and how many it has."""
+    sample, stride, count = np.zeros(0, READING), 1, 0
+    for chunk in read_journal(folder):
+        sample = np.concatenate([sample, chunk[-count % stride :: stride]])
+        count += len(chunk)
+        while len(sample) > most:
+            sample, stride = sample[::2], 2 * stride
+    return sample, count
+
+
+def _as_sites(store: Store, after: int, upto: int) -> Iterator[Sites]:
+    """A knot becomes a site that tallies the readings which it stands for."""
+    low, high = np.reshape(store.mission.extent, (2, 2))
+    for _, points in stored_points(store, after, upto):
+        sites = np.zeros(len(points), SITE)
+        for name in ("xy", "time", "positive", "negative"):
+            sites[name] = points[name]
+        # The margin allows for quantisation. Sites beyond it wait for the area to grow.
+        inside = ((sites["xy"] >= low - 16) & (sites["xy"] <= high + 16)).all(axis=1)
+        yield sites[inside & (tallies(sites) > 0)]

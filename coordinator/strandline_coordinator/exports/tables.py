@@ -1,54 +1,112 @@
-"""Sites and shapes as CSV."""
+"""Sites, knots, a node's readings and shapes as CSV."""
 
 import csv
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from strandline.arrays import Floats
 from strandline.formats.spreadsheet import as_text
-from strandline_coordinator.exports.features import decimals, describe_tally, map_features
-from strandline_coordinator.mapping.mapper import decoded_summaries
-from strandline_coordinator.storage.exclusions import excluded_nodes
-from strandline_coordinator.storage.history import load_fit
+from strandline.mission import Mission
+from strandline.storage.journal_file import read_journal
+from strandline.storage.saved_map import load_map
+from strandline_coordinator.exports.features import (
+    Feature,
+    count_polygons,
+    decimals,
+    describe_class,
+    describe_tally,
+    doubt_features,
+    map_features,
+)
+from strandline_coordinator.exports.points import stored_points
+from strandline_coordinator.exports.shapes import SURE
+from strandline_coordinator.exports.snapshot import Snapshot, Source
 from strandline_coordinator.storage.store import Store
 
 _TIMES = 0, 253_402_300_799  # the years 1970 to 9999
 
 
-def write_sites_csv(store: Store, path: Path) -> None:
-    """Every site of every node that is not excluded, however many there are."""
-    position = ("x", "y") if store.mission.planar else ("lon", "lat")
-    columns = "node", "time", *position, "class", "label", "readings_above", "readings_below"
-    _write(path, columns, _site_rows(store))
+def write_sites_csv(source: Source, path: Path, *, version: int | None = None) -> int:
+    """Every site and knot that is not excluded, or every reading of a node. Returns how many."""
+    if isinstance(source, Path):
+        position = position_columns(load_map(source).frame.planar)
+        columns = "time", *position, "value", "uptime"
+        return write_rows(path, columns, _reading_rows(source, columns))
+    snapshot, mission = Snapshot.of(source, version), source.mission
+    columns = "node", "time", *position_columns(mission.planar)
+    columns += "class", "label", "readings_above", "readings_below"
+    columns += ("value",) * (mission.sends_values or snapshot.field.has_values)
+    upto = source.last_id("summaries") if snapshot.upto is None else snapshot.upto
+    return write_rows(path, columns, _site_rows(source, mission, upto))
 
 
-def write_shapes_csv(store: Store, path: Path, *, confidence: float = 0.5) -> None:
-    """The class polygons and the boundary line as WKT, which serves planar missions too."""
-    features = map_features(store.mission, load_fit(store), confidence)
-    columns = "kind", "class", "label", "confidence", "boundary_version", "WKT"
-    _write(path, columns, (properties | {"WKT": shape.wkt} for properties, shape in features))
+def write_shapes_csv(
+    source: Source, path: Path, *, version: int | None = None, confidence: float = 0.5
+) -> int:
+    """The polygons and lines as WKT, which serves planar missions too."""
+    return _write_wkt(path, map_features(Snapshot.of(source, version), confidence))
 
 
-def _site_rows(store: Store) -> Iterator[dict[str, Any]]:
-    mission = store.mission
-    x_name, y_name = ("x", "y") if mission.planar else ("lon", "lat")
-    upto = store.last_id("summaries")
-    for sites, nodes, owners in decoded_summaries(store, 0, upto, excluded_nodes(store)):
-        times = np.datetime_as_string(sites["time"].clip(*_TIMES).astype("M8[s]"), timezone="UTC")
-        world = mission.frame.to_world(sites["xy"]).round(decimals(mission))
-        counts = sites[["positive", "negative"]].tolist()
-        for owner, time, (x, y), (above, below) in zip(
-            owners.tolist(), times.tolist(), world.tolist(), counts, strict=True
-        ):
-            row = {"node": nodes[owner], "time": time, x_name: x, y_name: y}
-            yield row | describe_tally(mission, above, below)
+def write_doubt_csv(
+    source: Source, path: Path, *, version: int | None = None, confidence: float = SURE
+) -> int:
+    return _write_wkt(path, doubt_features(Snapshot.of(source, version), confidence))
 
 
-def _write(path: Path, columns: tuple[str, ...], rows: Iterable[dict[str, Any]]) -> None:
+def position_columns(planar: bool) -> tuple[str, str]:
+    return ("x", "y") if planar else ("lon", "lat")
+
+
+def iso_times(seconds: Floats, unit: str = "ms") -> list[str]:
+    """Empty where the time is NaN."""
+    moments = np.rint(1000 * np.nan_to_num(seconds).clip(*_TIMES)).astype("M8[ms]")
+    written = np.datetime_as_string(moments.astype(f"M8[{unit}]"), timezone="UTC")
+    times: list[str] = np.where(np.isnan(seconds), "", written).tolist()
+    return times
+
+
+def write_rows(path: Path, columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> int:
+    count = 0
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, columns)
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
         writer.writeheader()
         for row in rows:
             writer.writerow({k: as_text(v) if isinstance(v, str) else v for k, v in row.items()})
+            count += 1
+    return count
+
+
+def _write_wkt(path: Path, features: list[Feature]) -> int:
+    columns = ["kind", "class", "label", "confidence", "boundary_version", "WKT"]
+    columns += [name for name in ("level", "hazard") if any(name in f[0] for f in features)]
+    write_rows(path, columns, (properties | {"WKT": shape.wkt} for properties, shape in features))
+    return count_polygons(features)
+
+
+def _site_rows(store: Store, mission: Mission, upto: int) -> Iterator[dict[str, Any]]:
+    x_name, y_name = position_columns(mission.planar)
+    for node, points in stored_points(store, 0, upto):
+        world = mission.frame.to_world(points["xy"]).round(decimals(mission)).tolist()
+        measured = points[["positive", "negative", "value"]].tolist()
+        for time, (x, y), (above, below, value) in zip(
+            iso_times(points["time"], "s"), world, measured, strict=True
+        ):
+            row = {"node": node, "time": time, x_name: x, y_name: y}
+            row |= describe_tally(mission, above, below)
+            if not math.isnan(value):
+                row |= describe_class(mission, 1 if value > (mission.threshold or 0) else -1)
+                row["value"] = f"{value:.7g}"
+            yield row
+
+
+def _reading_rows(folder: Path, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
+    for readings in read_journal(folder):
+        numbers = np.column_stack(
+            [readings["world"], readings["value"], readings["uptime"].round(3)]
+        )
+        for time, row in zip(iso_times(readings["utc"]), numbers.tolist(), strict=True):
+            yield dict(zip(columns, [time, *row], strict=True))

@@ -2,9 +2,11 @@
 
 import io
 import json
+import math
 import os
 import sys
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,16 +24,45 @@ from strandline.formats.json_lines import (
 )
 from strandline.formats.spreadsheet import row_printer
 from strandline.formats.tables import Table, open_table
+from strandline.mission.rules import is_number
 from strandline.storage.saved_map import SavedMap, load_map
 
-_ANSWERS = ("label", "probability", "surveyed")
-_BATCH = 2048
+_BATCH = 16_384
+
+
+@dataclass(frozen=True)
+class _Question:
+    threshold: float | None
+    with_estimate: bool
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return ("label", "probability", "surveyed", *("estimate", "deviation") * self.with_estimate)
+
+    def answers(self, saved: SavedMap, positions: list[tuple[float, float]]) -> Iterator[Any]:
+        """A tuple of the columns for each position. It raises at once if the map cannot say."""
+        if not self.with_estimate and self._is_of_mission(saved):
+            found = [*saved.classify(positions)]
+        else:
+            places = saved.field_of_values().at(saved.frame.to_cells(positions))
+            found = [places.labels(self.threshold), places.probability(self.threshold)]
+            found += [places.surveyed, *(places.estimate, places.deviation) * self.with_estimate]
+        return zip(*(column.tolist() for column in found), strict=True)
+
+    def class_names(self, saved: SavedMap) -> tuple[str, str]:
+        """The mission's names mean the sides of its own threshold."""
+        return saved.class_names if self._is_of_mission(saved) else ("below", "above")
+
+    def _is_of_mission(self, saved: SavedMap) -> bool:
+        return self.threshold in (None, saved.mission and saved.mission.threshold)
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=EXISTING_FOLDER)
 @click.argument("points", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
-def classify(folder: Path, points: str) -> None:
+@click.option("--threshold", type=float, metavar="X", help="Ask about this level instead.")
+@click.option("--estimate", is_flag=True, help="Add the estimate and its deviation (one sigma).")
+def classify(folder: Path, points: str, threshold: float | None, estimate: bool) -> None:
     """Say which side of the boundary each position is on.
 
     DIR is an --out folder, or a node's or the coordinator's --state folder. POINTS is a table with
@@ -40,32 +71,38 @@ def classify(folder: Path, points: str) -> None:
 
     With - for POINTS, each JSON line on standard input, such as {"lat": 46.2, "lon": -124.1}, is
     answered at once by a JSON line, from the newest map.
+
+    --threshold and --estimate need the base's folder, and a mission that sends values.
     """
-    saved = load_map(folder)
+    if threshold is not None and not is_number(threshold):
+        raise StrandlineError(f"--threshold must be a finite number, not {threshold:g}")
+    saved, question = load_map(folder), _Question(threshold, estimate)
+    question.answers(saved, [])
     if saved.encoded is None:
         click.echo(f"{folder} has no boundary yet, so nowhere is surveyed.", err=True)
     if points == "-":
-        _serve(saved)
+        _serve(saved, question)
         return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     with open_table(points) as table:
-        _classify_table(saved, table)
+        _classify_table(saved, question, table)
 
 
-def _classify_table(saved: SavedMap, table: Table) -> None:
+def _classify_table(saved: SavedMap, question: _Question, table: Table) -> None:
     locate, width = table.positions(planar=saved.frame.planar), len(table.header)
     print_row = row_printer(sys.stdout.write)
-    print_row([*_renamed(table.header, _ANSWERS), *_ANSWERS])
+    print_row([*_renamed(table.header, question.columns), *question.columns])
     rows, unplaced, first_unplaced = iter(table), 0, 0
     while batch := list(islice(rows, _BATCH)):
         positions = [locate(row) if table.is_aligned(row) else None for row in batch]
-        answers = _answers(saved, [position for position in positions if position])
+        answers = question.answers(saved, [position for position in positions if position])
         for row, position in zip(batch, positions, strict=True):
-            answer = ["", "", ""]
+            answer = [""] * len(question.columns)
             if position:
-                label, probability, surveyed = next(answers)
+                label, probability, surveyed, *values = next(answers)
                 answer = [str(label), f"{probability:.4f}", str(surveyed).lower()]
+                answer += map(_figure, values)
             else:
                 unplaced, first_unplaced = unplaced + 1, first_unplaced or row.line
             # Cells beyond the header's share the last column, which keeps the answers in theirs.
@@ -79,15 +116,15 @@ def _classify_table(saved: SavedMap, table: Table) -> None:
         )
 
 
-def _serve(saved: SavedMap) -> None:
+def _serve(saved: SavedMap, question: _Question) -> None:
     for line in _input_lines():
         reply: dict[str, Any] = {}
         try:
             request = _request(line)
-            names = _renamed(request, (*_ANSWERS, "class", "error"))
+            names = _renamed(request, (*question.columns, "class", "error"))
             reply = dict(zip(names, request.values(), strict=True))
             saved = saved.refreshed()
-            reply |= _reply(saved, request)
+            reply |= _reply(saved, question, request)
         except (StrandlineError, OSError) as error:
             reply["error"] = str(error)
         click.echo(json.dumps(reply))
@@ -109,25 +146,25 @@ def _request(line: str | None) -> dict[str, Any]:
     return request
 
 
-def _reply(saved: SavedMap, request: dict[str, Any]) -> dict[str, Any]:
+def _reply(saved: SavedMap, question: _Question, request: dict[str, Any]) -> dict[str, Any]:
     planar = saved.frame.planar
     position = as_position(*position_fields(request, planar=planar), planar=planar)
     if position is None:
         raise StrandlineError(f"it needs {'x and y' if planar else 'lat and lon, in degrees'}")
-    label, probability, surveyed = next(_answers(saved, [position]))
+    label, probability, surveyed, *values = next(question.answers(saved, [position]))
+    figures = (float(figure) if figure else None for figure in map(_figure, values))
     return {
         "label": label,
         "probability": round(probability, 4),
         "surveyed": surveyed,
-        "class": saved.class_names[label > 0],
+        "class": question.class_names(saved)[label > 0],
+        **dict(zip(question.columns[3:], figures, strict=True)),
     }
 
 
-def _answers(
-    saved: SavedMap, positions: list[tuple[float, float]]
-) -> Iterator[tuple[int, float, bool]]:
-    if positions:
-        yield from zip(*(answer.tolist() for answer in saved.classify(positions)), strict=True)
+def _figure(value: float) -> str:
+    """Empty where only labels are known."""
+    return "" if math.isnan(value) else f"{value:.7g}"
 
 
 def _renamed(names: Collection[str], reserved: tuple[str, ...]) -> list[str]:

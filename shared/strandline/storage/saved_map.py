@@ -1,6 +1,6 @@
 """The map as a file: the base's field, or a node's boundary. `classify` needs nothing else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import msgpack
@@ -10,13 +10,17 @@ from strandline.arrays import Bools, Floats, Ints
 from strandline.errors import StrandlineError, WireError
 from strandline.mission import Mission
 from strandline.mission.geography import Frame
+from strandline.mission.place import PlaceSettings
+from strandline.mission.quantity import QuantitySettings
 from strandline.model.boundary import Boundary
 from strandline.model.boundary_atlas import Atlas, decode_boundary
 from strandline.model.field import Field
+from strandline.storage import journal_file
 from strandline.storage.state_folder import write_atomically
 
 FILE_NAME = "boundary.msgpack"
 FORMAT = 2
+_KEPT_KEYS = [key.name for group in (PlaceSettings, QuantitySettings) for key in fields(group)]
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,26 @@ class SavedMap:
     encoded: bytes | None  # None until there is a map
     boundary: Boundary | Atlas  # a node's, or the base's map of format 1; else empty
     field: Field | None  # the base's
+    mission: Mission | None  # only its place and quantity, and not in format 1
     stamp: tuple[int, int]
+
+    @property
+    def is_of_node(self) -> bool:
+        return self.field is None and (self.folder / journal_file.FILE_NAME).exists()
+
+    def field_of_values(self) -> Field:
+        """For estimates and other levels, or else the reason why this map has none."""
+        if self.is_of_node:
+            raise StrandlineError(
+                f"{self.folder} is a node's folder, and a node knows only the threshold's contour; "
+                "for estimates and other levels, give the coordinator's folder or an --out folder"
+            )
+        if self.field is None or (self.field.tiles and not self.field.has_values):
+            raise StrandlineError(
+                f"the map in {self.folder} was made from labels alone; "
+                'estimates and other levels need values, sent under policy = "profile"'
+            )
+        return self.field
 
     @property
     def map(self) -> Field | Boundary | Atlas:
@@ -66,6 +89,7 @@ def _save(folder: Path, mission: Mission, entry: dict[str, bytes | None], durabl
         "frame": [mission.planar, *mission.origin, mission.resolution],
         "fingerprint": mission.fingerprint,
         "classes": [mission.below, mission.above],
+        "mission": {key: getattr(mission, key) for key in _KEPT_KEYS},
         **entry,
     }
     write_atomically(folder / FILE_NAME, msgpack.packb(content), durable=durable)
@@ -77,7 +101,7 @@ def load_map(folder: Path) -> SavedMap:
         raise StrandlineError(f"{folder} holds no map: give an --out folder or a --state folder")
     stamp = _stamp(path)
     try:
-        content = msgpack.unpackb(path.read_bytes())
+        content = msgpack.unpackb(path.read_bytes(), use_list=False)
         if content["format"] not in range(1, FORMAT + 1):
             raise StrandlineError(
                 f"{path} has format {content['format']}, but this release reads up to {FORMAT}"
@@ -91,9 +115,17 @@ def load_map(folder: Path) -> SavedMap:
             field = Field.empty() if encoded is None else Field.decode(encoded)
         elif (encoded := content["boundary"]) is not None:
             boundary = decode_boundary(encoded)
-        frame = Frame(planar, (x, y), resolution)
+        settings = {key: v for key, v in content.get("mission", {}).items() if key in _KEPT_KEYS}
         return SavedMap(
-            folder, frame, content["fingerprint"], (below, above), encoded, boundary, field, stamp
+            folder=folder,
+            frame=Frame(planar, (x, y), resolution),
+            fingerprint=content["fingerprint"],
+            class_names=(below, above),
+            encoded=encoded,
+            boundary=boundary,
+            field=field,
+            mission=Mission(**settings) if settings else None,
+            stamp=stamp,
         )
     except (ValueError, TypeError, KeyError, WireError) as error:
         raise StrandlineError(

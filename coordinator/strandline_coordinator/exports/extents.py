@@ -1,0 +1,63 @@
+"""Where a field has surveyed ground, and how finely it knows it."""
+
+from collections.abc import Callable
+
+import numpy as np
+import shapely
+
+from strandline.arrays import Floats
+from strandline.mission import Mission
+from strandline.model.field import Field
+
+Box = tuple[float, float, float, float]
+
+
+def lattice(x: Floats, y: Floats) -> Floats:
+    """Every pair, a row of x at a time."""
+    return np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
+
+
+def lattice_over(box: Box, columns: int, rows: int) -> Floats:
+    left, bottom, right, top = box
+    return lattice(np.linspace(left, right, columns), np.linspace(bottom, top, rows))
+
+
+def area_box(mission: Mission) -> Box:
+    """In world coordinates. Longitudes run on eastwards from the west edge, past 180°."""
+    area = mission.bounds
+    return area.west, area.south, area.west + area.width, area.north
+
+
+def surveys(mission: Mission, field: Field) -> list[Box]:
+    """A box in cells around each survey, largest first. Those that lie close count as one."""
+    boxes = []
+    for tile in (tile for tile in field.tiles if tile.is_surveyed):
+        cells = lattice_over(tile.extent, tile.pixels + 1, tile.pixels + 1)
+        cells = cells[tile.read(*cells.T)[2:].min(axis=0) > 0]
+        boxes.append([*cells.min(axis=0) - tile.step, *cells.max(axis=0) + tile.step])
+    found = shapely.box(*np.reshape(boxes, (-1, 4)).T) & shapely.box(*mission.extent)
+    found = found[shapely.area(found) > 0]
+    while True:
+        reaches = shapely.buffer(found, shapely.length(found) / 8, join_style="mitre")
+        groups = shapely.get_parts(shapely.union_all(reaches)) if len(found) else found
+        if len(groups) == len(found):
+            return [box.bounds for box in sorted(found, key=lambda box: -box.length)]
+        members = (found[shapely.intersects(group, found)] for group in groups)
+        found = np.array([shapely.box(*shapely.total_bounds(boxes)) for boxes in members])
+
+
+class Detail:
+    """Says how finely a box must be sampled, in coordinates that `to_cells` projects."""
+
+    def __init__(self, field: Field, to_cells: Callable[[Floats], Floats]) -> None:
+        tiles = [(*tile.extent, tile.step) for tile in field.tiles if tile.is_surveyed]
+        self._tiles, self._to_cells = np.reshape(tiles, (-1, 5)), to_cells
+
+    def pixels(self, box: Box) -> float:
+        """How many of the field's finest pixels there lie along it; 0 if nothing is surveyed."""
+        cells = self._to_cells(lattice_over(box, 9, 9)).reshape(9, 9, 2)
+        stride = max(np.hypot(*np.diff(cells, axis=axis).T).max() for axis in (0, 1))
+        # A projected edge may bulge between the samples.
+        low, high = cells.min(axis=(0, 1)) - stride / 8, cells.max(axis=(0, 1)) + stride / 8
+        touches = ((self._tiles[:, :2] < high) & (self._tiles[:, 2:4] > low)).all(axis=1)
+        return float(8 * stride / self._tiles[touches, 4].min(initial=np.inf))

@@ -1,0 +1,79 @@
+"""One view of a map, drawn in cells."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path as Outline
+from matplotlib.patheffects import withStroke
+from shapely.geometry.base import BaseGeometry
+
+from strandline.arrays import Floats
+from strandline.mission import Mission
+from strandline.model.field import Field
+from strandline_coordinator.exports.extents import Box, lattice
+from strandline_coordinator.exports.graticule import draw_graticule
+from strandline_coordinator.exports.shapes import paths_in_cells
+
+TEXT, MUTED = "#16232e", "#5b6875"
+UNSURVEYED: dict[str, Any] = {"facecolor": "#e6e8ea", "edgecolor": "#c3c8cd", "hatch": "////"}
+_SAMPLES = 900  # along the longer side
+
+
+class Panel:
+    def __init__(self, axes: Axes, mission: Mission, field: Field, view: Box) -> None:
+        self.axes, self._mission = axes, mission
+        axes.set(xlim=view[::2], ylim=view[1::2], autoscale_on=False)
+        axes.patch.set(linewidth=0, **UNSURVEYED)
+        axes.tick_params(colors=MUTED, labelsize=9)
+        axes.spines[:].set_color("#aab2ba")
+        draw_graticule(axes, mission, view)
+        left, bottom, right, top = view
+        step = max(right - left, top - bottom) / _SAMPLES
+        self._x, self._y = np.arange(left, right + step, step), np.arange(bottom, top + step, step)
+        self.estimates = np.full((len(self._y), len(self._x)), np.nan)
+        self.surveyed = np.zeros(self.estimates.shape, np.bool_)
+        if field.has_values:
+            cells = lattice(self._x, self._y)
+            places = field.at(cells)
+            inside = mission.bounds.contains(mission.frame.to_world(cells))
+            self.estimates.flat, self.surveyed.flat = places.estimate, places.surveyed & inside
+
+    def fill(self, shape: BaseGeometry, **style: Any) -> None:
+        self.axes.add_artist(PathPatch(self._outline(shape), linewidth=0, **style))
+
+    def stroke(self, shape: BaseGeometry, **style: Any) -> None:
+        gap = np.full((1, 2), np.nan)
+        lines = [part for line in paths_in_cells(self._mission, shape) for part in (line, gap)]
+        self.axes.plot(*np.vstack([gap, *lines]).T, **style)
+
+    def mark(self, cells: Floats, **style: Any) -> None:
+        self.axes.plot(*cells.T, **style)
+
+    def colour(self, scale: ScalarMappable, surveyed: BaseGeometry) -> None:
+        half = (self._x[1] - self._x[0]) / 2
+        extent = self._x[0] - half, self._x[-1] + half, self._y[0] - half, self._y[-1] + half
+        image = self.axes.imshow(
+            self.estimates, scale.cmap, scale.norm, extent=extent, origin="lower", aspect="auto",
+            interpolation="nearest", zorder=1,
+        )  # fmt: skip
+        image.set_clip_path(self._outline(surveyed), self.axes.transData)
+
+    def contour(self, levels: list[float], **style: Any) -> None:
+        values = np.ma.masked_invalid(np.where(self.surveyed, self.estimates, np.nan))
+        if values.count() and (
+            crossed := [at for at in levels if values.min() < at < values.max()]
+        ):
+            lines = self.axes.contour(
+                self._x, self._y, values, crossed, linestyles="solid", **style
+            )
+            for text in self.axes.clabel(lines, fmt="%g", fontsize=7, inline_spacing=1):
+                text.set(
+                    path_effects=[withStroke(linewidth=1.2, foreground="#ffffff99")], clip_on=True
+                )
+
+    def _outline(self, shape: BaseGeometry) -> Outline:
+        rings = [Outline(ring, closed=True) for ring in paths_in_cells(self._mission, shape)]
+        return Outline.make_compound_path(*rings)

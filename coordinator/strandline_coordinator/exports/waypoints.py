@@ -1,0 +1,111 @@
+"""Where to go next: the places around which the map is most in doubt."""
+
+import math
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+
+import numpy as np
+import shapely
+from scipy.ndimage import binary_fill_holes, gaussian_filter
+
+from strandline.arrays import Floats
+from strandline.mission import Mission
+from strandline.model.field import Field
+from strandline_coordinator.exports.extents import Box, lattice, surveys
+from strandline_coordinator.exports.features import decimals
+from strandline_coordinator.exports.geojson import require_globe, write_features
+from strandline_coordinator.exports.snapshot import Snapshot, Source
+from strandline_coordinator.exports.tables import position_columns, write_rows
+
+USUAL_COUNT = 10
+_SAMPLES = 250_000  # of all the surveys together
+#: What a visit is taken to settle: this share of the side of a square of the surveyed area.
+_REACH = 1 / 30
+#: Without a mask, what doubt counts outside the surveyed ground, since that may be land.
+_OUTSIDE = 0.25
+_LEAST_DOUBT = 0.01
+
+
+def next_places(mission: Mission, field: Field, count: int) -> Floats:
+    """At most `count` places in cells, best first, and far enough apart to differ."""
+    boxes = surveys(mission, field)
+    rated = [_rated(mission, field, box, max(_SAMPLES // len(boxes), 2500)) for box in boxes]
+    cells, worth, reach = np.split(np.vstack([np.zeros((0, 4)), *rated]), [2, 3], axis=1)
+    worth, chosen = worth.ravel(), []
+    while len(chosen) < count and worth.any():
+        best = worth.argmax()
+        chosen.append(cells[best])
+        apart = ((cells - cells[best]) ** 2).sum(axis=1) / (4 * reach[best]) ** 2
+        worth *= np.minimum(apart, 1) ** 2
+    return np.reshape(chosen, (-1, 2))
+
+
+def write_waypoints_gpx(
+    source: Source, path: Path, *, version: int | None = None, count: int = USUAL_COUNT
+) -> int:
+    snapshot = Snapshot.of(source, version)
+    require_globe(snapshot.mission, "GPX", "--waypoints")
+    gpx = Element(
+        "gpx", version="1.1", creator="Strandline", xmlns="http://www.topografix.com/GPX/1/1"
+    )
+    for point in _waypoints(snapshot, count):
+        lon, lat = (np.format_float_positional(point[axis], trim="0") for axis in ("lon", "lat"))
+        element = SubElement(gpx, "wpt", lat=lat, lon=lon)
+        SubElement(element, "name").text = point["name"]
+        SubElement(element, "desc").text = f"doubt {point['doubt']:.2f}"
+    indent(gpx)
+    ElementTree(gpx).write(path, encoding="utf-8", xml_declaration=True)
+    return len(gpx)
+
+
+def write_waypoints_geojson(
+    source: Source, path: Path, *, version: int | None = None, count: int = USUAL_COUNT
+) -> int:
+    snapshot = Snapshot.of(source, version)
+    require_globe(snapshot.mission, "GeoJSON", "--waypoints")
+    points = _waypoints(snapshot, count)
+    places = [shapely.Point(point.pop("lon"), point.pop("lat")) for point in points]
+    write_features(path, zip([{"kind": "waypoint"} | p for p in points], places, strict=True))
+    return len(points)
+
+
+def write_waypoints_csv(
+    source: Source, path: Path, *, version: int | None = None, count: int = USUAL_COUNT
+) -> int:
+    snapshot = Snapshot.of(source, version)
+    columns = "name", "rank", *position_columns(snapshot.mission.planar), "doubt"
+    return write_rows(path, columns, _waypoints(snapshot, count))
+
+
+def _waypoints(snapshot: Snapshot, count: int) -> list[dict[str, Any]]:
+    mission = snapshot.mission
+    cells = next_places(mission, snapshot.field, count)
+    world = mission.frame.to_world(cells).round(decimals(mission)).tolist()
+    doubts = snapshot.field.doubt(cells).round(3).tolist()
+    x_name, y_name = position_columns(mission.planar)
+    return [
+        {"name": f"NEXT{rank:02}", "rank": rank, x_name: x, y_name: y, "doubt": doubt}
+        for rank, ((x, y), doubt) in enumerate(zip(world, doubts, strict=True), 1)
+    ]
+
+
+def _rated(mission: Mission, field: Field, box: Box, samples: int) -> Floats:
+    """A row for each place that can be visited: x, y, the doubt that a visit settles, its reach."""
+    left, bottom, right, top = box
+    step = math.sqrt((right - left) * (top - bottom) / samples)
+    x, y = np.arange(left + step / 2, right, step), np.arange(bottom + step / 2, top, step)
+    cells = lattice(x, y)
+    places = field.at(cells)
+    is_open = mission.bounds.contains(mission.frame.to_world(cells)) & ~places.masked
+    surveyed = (places.surveyed & is_open).reshape(len(y), len(x))
+    # A gap that tracks have gone all round is taken to be as open to a visit as they were.
+    is_known = is_open & (
+        True if getattr(mission, "mask", None) else binary_fill_holes(surveyed).ravel()
+    )
+    doubt = places.doubt * np.where(is_known, 1, _OUTSIDE * is_open)
+    reach = max(_REACH * math.sqrt(surveyed.sum()), 1.5)
+    around = gaussian_filter(doubt.reshape(surveyed.shape), reach, mode="constant").ravel()
+    worth = around * np.sqrt(doubt) * (reach * step) ** 2
+    rows = np.column_stack([cells, worth, np.full(len(cells), reach * step)])
+    return rows[is_known & (doubt > _LEAST_DOUBT)]

@@ -1,0 +1,47 @@
+"""A node's raw readings, read from its folder without changing anything there."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandline.errors import StrandlineError
+
+FILE_NAME = "node.db"
+#: `utc` is NaN where the node had no clock. `world` and `value` are as they were read.
+READING = np.dtype([("uptime", "<f8"), ("utc", "<f8"), ("world", "<f8", 2), ("value", "<f8")])
+Readings = NDArray[np.void]
+
+_AT_ONCE = 20_000
+# A folder may have served an earlier mission, whose values and coordinates meant something else.
+_QUERY = """
+SELECT uptime, utc, x, y, value FROM readings
+WHERE quantity = (SELECT quantity FROM readings ORDER BY id DESC LIMIT 1) ORDER BY id
+"""
+
+
+def read_journal(folder: Path) -> Iterator[Readings]:
+    """The readings of the quantity that was measured last, oldest first, in bounded chunks."""
+    path = folder / FILE_NAME
+    try:
+        with closing(_open_untouched(path)) as db:
+            found = db.execute(_QUERY)
+            while rows := found.fetchmany(_AT_ONCE):
+                yield np.array(rows, np.float64).view(READING).ravel()
+    except (sqlite3.Error, ValueError) as error:
+        raise StrandlineError(f"cannot read the readings in {path}: {error}") from error
+
+
+def _open_untouched(path: Path) -> sqlite3.Connection:
+    """A plain read-only connection would still make and write the files of the write-ahead log."""
+    uri = f"{path.resolve().as_uri()}?mode=ro"
+    if not Path(f"{path}-wal").exists():
+        return sqlite3.connect(f"{uri}&immutable=1", uri=True)
+    if Path(f"{path}-shm").exists():  # The agent is running, or its power was cut.
+        return sqlite3.connect(f"{uri}&readonly_shm=1", uri=True)
+    db = sqlite3.connect(f"{uri}&vfs=unix-none", uri=True)
+    db.execute("PRAGMA locking_mode = EXCLUSIVE")  # keeps the log's index in memory
+    return db
