@@ -167,7 +167,8 @@ class _Chart:
         least = max(high - low, abs(threshold) * 1e-6, 1e-12) / 20
         norm = TwoSlopeNorm(threshold, min(low, threshold - least), max(high, threshold + least))
         below, above = (
-            np.linspace(*map(to_rgb, _SHADES[self._is_hazard(label)]), 128) for label in (-1, 1)
+            np.linspace(to_rgb(pale), to_rgb(deep), 128)
+            for pale, deep in (_SHADES[self._is_hazard(label)] for label in (-1, 1))
         )
         scale = ScalarMappable(norm, ListedColormap(np.vstack([below[::-1], above])))
         for panel in self._panels:
@@ -190,7 +191,8 @@ class _Chart:
     def _mark(self, cells: Floats, name: str, **style: Any) -> None:
         for panel in self._panels:
             panel.mark(cells, ls="", **style)
-        self._legend.append(Line2D([], [], label=name, ls="", **style | {"ms": 5, "alpha": 1}))
+        style.update(ms=5, alpha=1)
+        self._legend.append(Line2D([], [], label=name, ls="", **style))
 
     def _name(self, label: int) -> str:
         name = describe_class(self._mission, label)

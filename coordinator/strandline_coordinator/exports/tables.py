@@ -34,12 +34,12 @@ def write_sites_csv(source: Source, path: Path, *, version: int | None = None) -
     """Every site and knot that is not excluded, or every reading of a node. Returns how many."""
     if isinstance(source, Path):
         position = position_columns(load_map(source).frame.planar)
-        columns = "time", *position, "value", "uptime"
+        columns = ["time", *position, "value", "uptime"]
         return write_rows(path, columns, _reading_rows(source, columns))
     snapshot, mission = Snapshot.of(source, version), source.mission
-    columns = "node", "time", *position_columns(mission.planar)
-    columns += "class", "label", "readings_above", "readings_below"
-    columns += ("value",) * (mission.sends_values or snapshot.field.has_values)
+    columns = ["node", "time", *position_columns(mission.planar)]
+    columns += ["class", "label", "readings_above", "readings_below"]
+    columns += ["value"] * (mission.sends_values or snapshot.field.has_values)
     upto = source.last_id("summaries") if snapshot.upto is None else snapshot.upto
     return write_rows(path, columns, _site_rows(source, mission, upto))
 

@@ -32,7 +32,7 @@ def next_places(mission: Mission, field: Field, count: int) -> Floats:
     boxes = surveys(mission, field)
     rated = [_rated(mission, field, box, max(_SAMPLES // len(boxes), 2500)) for box in boxes]
     cells, worth, reach = np.split(np.vstack([np.zeros((0, 4)), *rated]), [2, 3], axis=1)
-    worth, chosen = worth.ravel(), []
+    worth, chosen = worth.ravel(), list[Floats]()
     while len(chosen) < count and worth.any():
         best = worth.argmax()
         chosen.append(cells[best])

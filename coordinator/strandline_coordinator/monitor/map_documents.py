@@ -29,7 +29,7 @@ class MapDocuments:
 
     def map(self, store: Store, version: int) -> bytes:
         mission, fit, simulation = store.mission, load_fit(store, version), self._source.simulation
-        shapes = Shapes(mission, fit.boundary)
+        shapes = Shapes(mission, fit.field)
         layers = {
             "above": shapes.region(1),
             "below": shapes.region(-1),
