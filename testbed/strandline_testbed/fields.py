@@ -1,6 +1,6 @@
 """Fields: a value at every place in a box, for simulated fleets to survey."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -12,7 +12,7 @@ from scipy.spatial import QhullError
 from strandline.arrays import Floats
 from strandline.errors import StrandlineError
 from strandline.formats.columns import find_position
-from strandline.formats.tables import open_table
+from strandline.formats.tables import Parser, Table, open_table
 from strandline.mission.geography import Area
 
 MAX_SAMPLES = 2_000_000
@@ -47,26 +47,35 @@ def read_field(path: Path, value: str | None) -> Field:
     """A table of lon and lat, or x and y, and values. Rows that lack one are gaps in the field."""
     with open_table(path) as table:
         planar = table.has_position(planar=True) and not table.has_position(planar=False)
-        position = table.positions(planar=planar)
-        if value:
-            column = table.require(value)
-        elif len(table.header) == 3:
-            (column,) = {0, 1, 2} - set(find_position(table.header, planar=planar) or ())
-        elif (named := table.find("value")) is not None:
-            column = named
-        else:
+        column = table.require(value) if value else value_column(table, ["value"], planar=planar)
+        if column is None:
             raise table.lacks("say with --value which column holds the field")
-        number = table.numbers(column)
-        parsed = ((position(row), number(row)) for row in table if table.is_aligned(row))
-        usable = ((*at, found) for at, found in parsed if at is not None and found is not None)
-        numbers = chain.from_iterable(islice(usable, MAX_SAMPLES + 1))
-        samples = np.fromiter(numbers, np.float64).reshape(-1, 3)
-        if len(samples) > MAX_SAMPLES:
-            raise table.error(f"a field may have at most {MAX_SAMPLES:,} points; thin it first")
+        world, values = read_samples(table, table.numbers(column), planar=planar)
         try:
-            return Field.through(samples[:, :2], samples[:, 2], planar=planar)
+            return Field.through(world, values, planar=planar)
         except StrandlineError as error:
-            raise table.error(f"{error}, and {len(samples):,} rows are usable") from None
+            raise table.error(f"{error}, and {len(values):,} rows are usable") from None
+
+
+def value_column(table: Table, names: Iterable[str], *, planar: bool) -> int | None:
+    """The only column beside the position, or else the first that has one of these names."""
+    table.positions(planar=planar)
+    if len(table.header) == 3:
+        (column,) = {0, 1, 2} - set(find_position(table.header, planar=planar) or ())
+        return column
+    return next((found for name in names if (found := table.find(name)) is not None), None)
+
+
+def read_samples(table: Table, number: Parser, *, planar: bool) -> tuple[Floats, Floats]:
+    """The world coordinates and the number of each row that has both."""
+    position = table.positions(planar=planar)
+    parsed = ((position(row), number(row)) for row in table if table.is_aligned(row))
+    usable = ((*at, found) for at, found in parsed if at is not None and found is not None)
+    numbers = chain.from_iterable(islice(usable, MAX_SAMPLES + 1))
+    samples = np.fromiter(numbers, np.float64).reshape(-1, 3)
+    if len(samples) > MAX_SAMPLES:
+        raise table.error(f"it may have at most {MAX_SAMPLES:,} points; thin it first")
+    return samples[:, :2], samples[:, 2]
 
 
 def size_of(box: Area) -> Floats:

@@ -1,8 +1,10 @@
 """What `demo` and `replay` leave behind, and print."""
 
 import json
+import shlex
 import shutil
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +12,23 @@ import click
 import numpy as np
 
 from strandline.errors import StrandlineError
+from strandline.mission import Mission
+from strandline.mission.file import format_mission
 from strandline.storage import saved_map
 from strandline.storage.state_folder import lock_folder
 from strandline_coordinator.exports import draw_map, write_geojson
-from strandline_coordinator.reporting.figures import describe_totals
+from strandline_coordinator.reporting.figures import describe_report
 from strandline_coordinator.storage import store
 from strandline_testbed.scenarios import Scenario
 from strandline_testbed.tracks import Track
 
+REPORT_FILE = "report.json"
+_MISSION_FILE = "mission.toml"
 _MARKER = ".rehearsal"
+_NOTICE = "`demo` and `replay` may replace what they wrote here.\n"
 _OURS = (
     *(store.FILE_NAME + suffix for suffix in ("", "-wal", "-shm")),
-    *(saved_map.FILE_NAME, "report.json", "map.png", "boundary.geojson"),
+    *(saved_map.FILE_NAME, REPORT_FILE, "map.png", "boundary.geojson"),
 )
 
 
@@ -34,7 +41,9 @@ def prepare(folder: Path) -> None:
                     raise StrandlineError(
                         f"{folder / name} was not made by `demo` or `replay`; choose another --out"
                     )
-        (folder / _MARKER).write_text("`demo` and `replay` may replace what they wrote here.\n")
+        elif (folder / _MISSION_FILE).exists() and _mark(folder) in (folder / _MARKER).read_text():
+            (folder / _MISSION_FILE).unlink()
+        (folder / _MARKER).write_text(_NOTICE)
         for name in _OURS:
             (folder / name).unlink(missing_ok=True)
         if (folder / "nodes").exists():
@@ -44,7 +53,7 @@ def prepare(folder: Path) -> None:
 def write_results(
     folder: Path, report: dict[str, Any], tracks: Mapping[str, Track], scenario: Scenario | None
 ) -> None:
-    (folder / "report.json").write_text(json.dumps(report, indent=2) + "\n")
+    (folder / REPORT_FILE).write_text(json.dumps(report, indent=2) + "\n")
     with store.Store.open(folder) as state:
         mission = state.mission
         world = np.concatenate([track.world for track in tracks.values()])
@@ -58,8 +67,27 @@ def write_results(
         )
         if not mission.planar:
             write_geojson(state, folder / "boundary.geojson")
-    lines = describe_totals(report, mission.price_per_mb)
+    lines = describe_report(report, mission)
     if "error" in report:
         lines.append(("error", f"{report['error']:.2%} of the area"))
-    for name, value in [*lines, ("map", str(folder / "map.png"))]:
+    lines += [("map", str(folder / "map.png")), ("mission", _save_mission(folder, mission))]
+    print_lines([*lines, ("see it with", f"strandline view {shlex.quote(str(folder))}")])
+
+
+def print_lines(lines: Iterable[tuple[str, str]]) -> None:
+    for name, value in lines:
         click.echo(f"{name:<17}{value}")
+
+
+def _save_mission(folder: Path, mission: Mission) -> str:
+    """Where it is. A mission file that the user wrote or edited is never replaced."""
+    path = folder / _MISSION_FILE
+    if path.exists():
+        return f"not saved, since {path} is your own"
+    path.write_text(format_mission(mission), encoding="utf-8")
+    (folder / _MARKER).write_text(_NOTICE + _mark(folder))
+    return str(path)
+
+
+def _mark(folder: Path) -> str:
+    return f"{_MISSION_FILE} {zlib.crc32((folder / _MISSION_FILE).read_bytes()):08x}\n"

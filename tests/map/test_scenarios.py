@@ -5,7 +5,6 @@ from click.testing import CliRunner
 from strandline.errors import StrandlineError
 from strandline.selection import potential_support_vectors
 from strandline_testbed.bench.accuracy import maps
-from strandline_testbed.bench.map_targets import targets
 from strandline_testbed.bench.selection_cost import patches, plain_recipe
 from strandline_testbed.scenarios import EPOCH, field_scenario, make_scenario
 from support.maps import fuse, sites_of
@@ -92,14 +91,9 @@ def test_maps_benchmark_prints_its_tables_and_draws_its_plot(tmp_path):
     (tmp_path / "logs" / "seaflow_CMOP_3.tsv").write_text("\n".join(["lat,lon,SALINITY", *rows]))
     options = ["--case", "seaflow", "--case", "bay", "--jobs", "1", "--data", tmp_path]
     result = CliRunner().invoke(maps, [*options, "--plot", tmp_path / "plot.png"])
-    assert "| seaflow | balanced accuracy, % | ≥ 90 |" in result.stdout
+    assert "| seaflow | profile | 1 |" in result.stdout
     assert "bay" not in result.stdout
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_missed_target_is_reported_as_missed():
-    (target,) = targets({("long-paper", "tally"): {"error": 0.71}})
-    assert target.row()[-1] == "**missed**"
 
 
 def test_papers_own_method_sends_and_errs_as_the_paper_says():

@@ -4,27 +4,14 @@ from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import fmean
 
 import click
 
 from strandline.errors import StrandlineError
 from strandline_testbed.bench.map_plot import plot
 from strandline_testbed.bench.map_runs import PLAN, Figures, Run, measure
-from strandline_testbed.bench.map_targets import targets
+from strandline_testbed.bench.map_tables import tables
 from strandline_testbed.bench.options import data_option
-from strandline_testbed.bench.tables import markdown_table
-
-_COLUMNS = {
-    "Error, %": ("error", ".2f"),
-    "On a node, %": ("node_error", ".2f"),
-    "Sites, %": ("sites", ".2f"),
-    "Uplink, B": ("uplink", ",.0f"),
-    "Downlink, B": ("downlink", ",.0f"),
-    "Boundary, B": ("pushed", ",.0f"),
-    "Batch, B": ("batch", ",.0f"),
-    "Incarnation, B": ("stream", ",.0f"),
-}
 
 
 @click.command()
@@ -44,7 +31,7 @@ def maps(
     picture: Path | None,
     data: Path,
 ) -> None:
-    """Measure map error against bytes for every policy, and check the targets."""
+    """Measure map error against bytes for every policy and its rivals."""
     planned = [
         Run(case, variant, first_seed + offset, data)
         for case in dict.fromkeys(cases or PLAN)
@@ -61,16 +48,6 @@ def maps(
             progress = f"{done}/{len(runs)} {run.case}, {run.variant}, seed {run.seed}"
             click.echo(f"{progress}: {figures['error']:.2f} % wrong", err=True)
 
-    means = {
-        key: {name: fmean(figures[name] for figures in each) for name in each[0]}
-        for key, each in results.items()
-    }
-    rows = [
-        [*key, len(results[key]), *(format(mean[name], spec) for name, spec in _COLUMNS.values())]
-        for key, mean in means.items()
-    ]
-    click.echo(markdown_table(["Case", "Policy", "Seeds", *_COLUMNS], rows))
-    verdicts = [target.row() for target in targets(means)]
-    click.echo(markdown_table(["Case", "Figure", "Target", "Measured", ""], verdicts), nl=False)
+    click.echo("\n".join(tables(results)), nl=False)
     if picture is not None:
-        plot(means, picture)
+        plot(results, picture)

@@ -4,32 +4,33 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, NullFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from strandline_testbed.bench.map_targets import Means
+from strandline_testbed.bench.map_runs import EVERY_VALUE
+from strandline_testbed.bench.map_tables import Results
 
-TITLES = {
-    "coast": "Salish Sea coast",
-    "rain": "Hurricane Florence's rain",
-    "bay": "Pensacola Bay's channel",
-    "ocean": "North Atlantic 18 °C front",
-}
-_MARKS = {
-    "tally": ("#D55E00", "*", 16),
-    "all": ("#000000", "o", 7),
-    "paper": ("#0072B2", "s", 7),
-    "skeleton": ("#009E73", "^", 8),
+_TITLES = {"hills": "Rough hills", "eddies": "Smooth eddies", "estuary": "A 40 m channel"}
+_STYLES = {
+    "profile": ("#D55E00", "o"),
+    "tally": ("#CC79A7", "D"),
+    EVERY_VALUE: ("#000000", "o"),
+    "every Kth value": ("#0072B2", "s"),
+    "least of each K": ("#009E73", "v"),
+    "swinging door": ("#777777", "^"),
 }
 
 
-def plot(means: Means, path: Path) -> None:
-    measured = list(dict.fromkeys(case for case, _ in means))
-    cases = [case for case in TITLES if case in measured] or measured
-    figure = Figure(figsize=(max(3 * len(cases), 9), 3.8), layout="constrained")
+def plot(results: Results, path: Path) -> None:
+    """Of the first seed, which every variant has."""
+    measured = list(dict.fromkeys(case for case, _ in results))
+    cases = [case for case in _TITLES if case in measured] or measured
+    figure = Figure(figsize=(max(3.8 * len(cases), 9), 4), layout="constrained")
     panels = figure.subplots(1, len(cases), squeeze=False)[0]
     for axes, case in zip(panels, cases, strict=True):
-        _panel(axes, case, means)
-    panels[0].set_ylabel("Map error, %")
+        own = {variant: seeds[0] for (name, variant), seeds in results.items() if name == case}
+        _panel(axes, {variant: (each["uplink"], each["error"]) for variant, each in own.items()})
+        axes.set_title(_TITLES.get(case, case))
+    panels[0].set_ylabel("Area labelled wrongly, %")
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=7, frameon=False
     )
@@ -37,24 +38,19 @@ def plot(means: Means, path: Path) -> None:
     figure.savefig(path, dpi=130)
 
 
-def _panel(axes: Axes, case: str, means: Means) -> None:
-    own = {variant: figures for (name, variant), figures in means.items() if name == case}
-    for policy, (colour, marker, size) in _MARKS.items():
-        if figures := own.get(policy):
-            at = figures["uplink"], figures["error"]
-            axes.plot(*at, marker, color=colour, markersize=size, label=policy, zorder=3)
-    sampled = sorted(
-        (figures["uplink"], figures["error"])
-        for variant, figures in own.items()
-        if variant == "all" or variant.startswith("every:")
-    )
-    axes.plot(*zip(*sampled, strict=True), ".-", color="#888888", label="every:K")
-    for baseline, style in (("batch", ":"), ("stream", "--")):
-        bytes_sent = own["tally"][baseline]
-        axes.axvline(bytes_sent, color="#888888", linestyle=style, label=f"{baseline} baseline")
-    axes.set(title=TITLES.get(case, case), xscale="log", xlabel="Uplink, whole fleet")
-    axes.xaxis.set(major_formatter=EngFormatter("B"), minor_formatter=NullFormatter())
+def _panel(axes: Axes, points: dict[str, tuple[float, float]]) -> None:
+    if "profile" in points:
+        colour, label = _STYLES["profile"][0], "profile, by default"
+        axes.plot(*points["profile"], "*", color=colour, markersize=17, label=label, zorder=3)
+    for name in dict.fromkeys(variant.partition(":")[0] for variant in points):
+        curve = sorted(at for variant, at in points.items() if variant.partition(":")[0] == name)
+        colour, marker = _STYLES.get(name, (None, "x"))
+        line = "-" if len(curve) > 1 else "none"
+        axes.plot(*zip(*curve, strict=True), color=colour, marker=marker, ls=line, ms=5, label=name)
+    axes.set(xscale="log", xlabel="Uplink of the whole fleet")
+    axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=EngFormatter("B"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.25)
-    axes.margins(0.1)
+    axes.margins(0.08)
     axes.set_ylim(bottom=0)

@@ -1,0 +1,89 @@
+"""A map against the truth, for `replay --truth` and the benchmarks."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from strandline.arrays import Floats
+from strandline.formats.tables import open_table
+from strandline.mission import Mission
+from strandline.model.field import Field
+from strandline_coordinator.storage.history import load_fit
+from strandline_coordinator.storage.store import Store
+from strandline_testbed.fields import read_samples, value_column
+from strandline_testbed.out_folder import REPORT_FILE, print_lines
+
+_NINETY_FIVE_PERCENT = 1.96
+
+
+@dataclass(frozen=True)
+class Truth:
+    """True values at some places or, for a mission without a threshold, true labels."""
+
+    mission: Mission
+    cells: Floats
+    values: Floats
+
+    @classmethod
+    def read(cls, path: Path, mission: Mission) -> Self:
+        """A table of positions and values. Those outside the mission's area are left out."""
+        names = [name for name in (mission.value, "value", "truth", "label") if name]
+        with open_table(path) as table:
+            column = value_column(table, names, planar=mission.planar)
+            if column is None:
+                raise table.lacks(f"the truth must be in a column named {' or '.join(names)}")
+            world, values = read_samples(table, table.numbers(column), planar=mission.planar)
+            inside = mission.bounds.contains(world)
+            if not inside.any():
+                raise table.error(
+                    f"none of its {len(values):,} usable rows lies in the area {list(mission.area)}"
+                )
+        return cls(mission, mission.frame.to_cells(world[inside]), values[inside])
+
+    def scores(self, field: Field) -> dict[str, Any]:
+        """Shares of the places, but for `rms_error`. A figure that has no places is left out."""
+        places, mission = field.at(self.cells), self.mission
+        surveyed = places.surveyed
+
+        def wrong(level: float | None) -> Floats:
+            return 1.0 * ((places.labels(level) > 0) != (self.values > (level or 0.0)))
+
+        scores: dict[str, Any] = {
+            "truth_points": len(self.values),
+            "error": wrong(mission.threshold).mean(),
+            "surveyed_share": surveyed.mean(),
+        }
+        if surveyed.any():
+            scores["surveyed_error"] = wrong(mission.threshold)[surveyed].mean()
+        if (valued := surveyed & np.isfinite(places.estimate)).any():
+            missed = np.abs(places.estimate - self.values)[valued]
+            scores["level_errors"] = {f"{at:g}": wrong(at).mean() for at in mission.all_levels}
+            scores["rms_error"] = np.sqrt(np.mean(missed**2))
+            scores["coverage"] = np.mean(missed <= _NINETY_FIVE_PERCENT * places.deviation[valued])
+        return scores
+
+    def score_folder(self, folder: Path) -> None:
+        """Print the scores of a rehearsal's map, and add them to its report."""
+        with Store.open(folder) as store:
+            scores = self.scores(load_fit(store).field)
+        report = json.loads((folder / REPORT_FILE).read_text()) | scores
+        (folder / REPORT_FILE).write_text(json.dumps(report, indent=2) + "\n")
+        print_lines(_describe(scores, self.mission))
+
+
+def _describe(scores: dict[str, Any], mission: Mission) -> list[tuple[str, str]]:
+    lines = [("error", f"{scores['error']:.2%} of {scores['truth_points']:,} true points")]
+    surveyed = f"{scores['surveyed_share']:.1%} of them"
+    if "surveyed_error" in scores:
+        surveyed += f", with an error of {scores['surveyed_error']:.2%}"
+    lines.append(("surveyed", surveyed))
+    if "rms_error" in scores:
+        if mission.levels:
+            each = (f"{error:.2%} at {at}" for at, error in scores["level_errors"].items())
+            lines.append(("error by level", ", ".join(each)))
+        lines.append(("r.m.s. error", f"{scores['rms_error']:.3g} {mission.unit or ''}".rstrip()))
+        lines.append(("coverage", f"{scores['coverage']:.1%} within 1.96 deviations"))
+    return lines
