@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from strandline.cli import main
 from strandline.model.boundary import Boundary
 from strandline.storage.saved_map import save_map
+from support.drawn_fields import drawn, folder_with
 from support.programs import STRANDLINE
 from support.sensors import DEPTHS
 
@@ -30,8 +31,8 @@ def folder(tmp_path):
     return tmp_path
 
 
-def classify(folder, path):
-    result = CliRunner().invoke(main, ["classify", str(folder), str(path)])
+def classify(folder, path, *flags):
+    result = CliRunner().invoke(main, ["classify", str(folder), str(path), *flags])
     return list(csv.reader(io.StringIO(result.stdout, newline=""))), result
 
 
@@ -99,3 +100,45 @@ def test_classify_and_sources_load_nothing_heavy():
     imports = "import sys, strandline.cli.classify, strandline_agent.sources.logs"
     loaded = subprocess.check_output([sys.executable, "-c", f"{imports}; print(*sys.modules)"])
     assert not {b"scipy", b"sklearn", b"pandas"} & set(loaded.split())
+
+
+@pytest.fixture
+def depths(tmp_path):
+    """From 0 m in the west to 10 m in the east."""
+    field = drawn(lambda x, y: 5 + 5 * x / MISSION.extent[2], deviation=0.2, pixels=2)
+    return folder_with(tmp_path, replace(MISSION, threshold=5), field)
+
+
+def test_another_level_and_the_estimate(depths, saved):
+    points = saved("lat,lon,Estimate\n52.5,5.75,mine\nNA,5,\n")
+    assert classify(depths, points)[0][1][3] == "1"
+    (header, row, unplaced), _ = classify(depths, points, "--threshold", "9", "--estimate")
+    assert header[2:] == [
+        "input_Estimate",
+        "label",
+        "probability",
+        "surveyed",
+        "estimate",
+        "deviation",
+    ]
+    assert row[3:6] == ["-1", "0.0000", "true"]
+    assert [float(cell) for cell in row[6:]] == pytest.approx([7.5, 0.2], abs=0.05)
+    assert unplaced[3:] == [""] * 5
+
+
+def test_json_lines_take_the_same_flags(depths):
+    command = [*STRANDLINE, "classify", depths, "-", "--threshold", "9", "--estimate"]
+    answer = json.loads(subprocess.check_output(command, input=b'{"lat": 52.5, "lon": 5.75}'))
+    assert (answer["label"], answer["class"]) == (-1, "below")
+    assert [answer["estimate"], answer["deviation"]] == pytest.approx([7.5, 0.2], abs=0.05)
+
+
+@pytest.mark.parametrize("flags", [["--estimate"], ["--threshold", "-2"]])
+def test_a_map_with_no_values_says_why_before_it_prints_anything(folder, saved, flags):
+    points = saved("lat,lon\n52.5,5.5\n")
+    rows, result = classify(folder, points, *flags)
+    assert (rows, result.exit_code) == ([], 1)
+    assert "made from labels alone" in result.stderr
+    (folder / "node.db").touch()
+    assert "is a node's folder" in classify(folder, points, *flags)[1].stderr
+    assert "finite" in classify(folder, points, "--threshold", "nan")[1].stderr

@@ -127,7 +127,7 @@ def _write(snapshot: Snapshot, path: Path, bands: _Bands) -> int:
     tifffile.imwrite(
         path,
         tiles(),
-        shape=(*raster.shape, len(bands)),
+        shape=(*raster.shape, len(bands)) if len(bands) > 1 else raster.shape,
         dtype=np.float32,
         tile=(_TILE, _TILE),
         photometric="minisblack",
