@@ -53,8 +53,8 @@ def test_a_released_nodes_readings_and_boundary_are_read_and_left_as_they_were(f
 def test_readings_that_are_only_in_the_write_ahead_log_are_found(folder, tmp_path, export, copied):
     with closing(sqlite3.connect(folder / "node.db", isolation_level=None)) as db:
         db.execute(
-            """INSERT INTO readings
-               SELECT id + 1, quantity, 7, NULL, x, y, 4.25 FROM readings ORDER BY id DESC LIMIT 1"""
+            """INSERT INTO readings SELECT id + 1, quantity, 7, NULL, x, y, 4.25
+               FROM readings ORDER BY id DESC LIMIT 1"""
         )
         if copied is not None:  # as after a cut in the power
             left_out = {"node.db-shm"} - {f"node.db{suffix}" for suffix in copied}

@@ -104,7 +104,7 @@ def test_a_narrow_channel_keeps_its_detail_beside_a_survey_far_away(tmp_path, ex
     middle = np.column_stack([x, 32 + 10 * np.sin(x / 40)])
     path = export(folder, "field.tif")
     assert (gdal_values(path, mission, middle)[:, 0] > 6).all()
-    assert (gdal_values(path, mission, middle + (0, 2))[:, 0] < 5).all()
+    assert (gdal_values(path, mission, np.add(middle, (0, 2)))[:, 0] < 5).all()
     assert gdal_values(path, mission, [[1900, 100]])[0, 0] == 9
     assert path.stat().st_size < 500_000
 
