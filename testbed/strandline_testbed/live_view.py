@@ -32,7 +32,7 @@ class LiveView:
 
         self._sample(rehearsal.time, dict.fromkeys(SAMPLED, 0))
         self._began = asyncio.get_running_loop().time()
-        folder = rehearsal.service.coordinator.store.folder
+        folder = rehearsal.coordinator.store.folder
         source = Source(folder, lambda: rehearsal.time, lambda: True, self)
         return await serve_nearby(source, running)
 
@@ -40,7 +40,7 @@ class LiveView:
         if rehearsal.taken == rehearsal.readings:
             return
         self.statuses = dict(zip(self._names, await rehearsal.statuses(), strict=True))
-        stored = node_records(rehearsal.service.coordinator.store)
+        stored = node_records(rehearsal.coordinator.store)
         records = with_statuses(stored, self.statuses, rehearsal.time)
         self._sample(rehearsal.time, count(rehearsal.mission, records))
         self.progress = rehearsal.taken / rehearsal.readings

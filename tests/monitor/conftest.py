@@ -1,6 +1,7 @@
 import asyncio
 import threading
 from contextlib import AsyncExitStack, ExitStack
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -15,17 +16,26 @@ expect.set_options(timeout=60_000)
 @pytest.fixture
 def serve():
     """Serves a `Base` on loopback, from a thread, and returns the page's URL."""
-    loop, running = asyncio.new_event_loop(), AsyncExitStack()
+    loop, running = asyncio.new_event_loop(), {}
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
 
-    def start(base, token=None, is_connected=lambda: True):
-        source = Source(base.folder, lambda: base.now, is_connected)
-        started = running.enter_async_context(serve_monitor(source, Address(token=token)))
-        return asyncio.run_coroutine_threadsafe(started, loop).result()
+    def wait(work):
+        return asyncio.run_coroutine_threadsafe(work, loop).result()
+
+    def start(base, token=None, is_connected=lambda: True, *, folder=None, replacing=None):
+        if replacing:
+            wait(running.pop(replacing).aclose())
+        source = Source(folder or base.folder, lambda: base.now, is_connected)
+        address = Address(port=urlsplit(replacing).port or 0, token=token)
+        server = AsyncExitStack()
+        url = wait(server.enter_async_context(serve_monitor(source, address)))
+        running[url] = server
+        return url
 
     yield start
-    asyncio.run_coroutine_threadsafe(running.aclose(), loop).result()
+    for server in running.values():
+        wait(server.aclose())
     loop.call_soon_threadsafe(loop.stop)
     thread.join()
     loop.close()

@@ -17,10 +17,10 @@ TOTALS = {
     "nodes": "#total-nodes",
     "readings": "#total-readings",
     "sites": "#total-sites",
-    "uplink_bytes": "#uplink_bytes",
-    "downlink_bytes": "#downlink_bytes",
-    "baseline_stream_bytes": "#baseline_stream_bytes",
-    "baseline_batch_bytes": "#baseline_batch_bytes",
+    "uplink_bytes": "#bytes-uplink",
+    "downlink_bytes": "#bytes-downlink",
+    "baseline_stream_bytes": "#bytes-stream",
+    "baseline_batch_bytes": "#bytes-batch",
 }
 
 
@@ -38,11 +38,11 @@ def wait_for_totals(page):
 
 
 def wait_for_map(page, readings):
-    """Until the map of that many readings is painted, which is returned without its overlays."""
+    """Until the map of that many readings is painted, which is returned."""
     expect(page.locator("#shown")).to_contain_text(f" {readings:,} readings")
     version = page.inner_text("#shown").split()[1]
-    expect(page.locator("canvas")).to_have_attribute("data-version", version)
-    return page.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+    expect(page.locator("#map")).to_have_attribute("data-version", version)
+    return page.locator("#map").screenshot()
 
 
 def state_of(page, node):
@@ -67,7 +67,7 @@ def test_the_page_follows_a_fleet_through_a_lost_node_coordinator_and_broker(
         wait_until(lambda: "the monitor is at" in coordinator.output, "the monitor")
         page = visit(f"http://127.0.0.1:{port}/")
         expect(page.locator("#empty")).to_contain_text("Waiting for the first node")
-        page.get_by_label("sites", exact=True).uncheck()
+        page.get_by_label("tracks").uncheck()
         page.locator("#legend").get_by_label("nodes").uncheck()
 
         first, second = fleet.agent("first"), fleet.agent("second")
@@ -112,7 +112,7 @@ def test_at_a_terminal_the_demo_serves_its_truth_and_error_until_ctrl_c(tmp_path
             expect(page.locator("#error-now")).to_have_text(f"{written.pop('error'):.1%}")
             assert wait_for_totals(page) == written
             with_truth = wait_for_map(page, 5000)
-            page.get_by_label("true boundary").uncheck()
+            page.get_by_label("truth").uncheck()
             wait_until(lambda: wait_for_map(page, 5000) != with_truth, "the true boundary to go")
             demo.send_signal(signal.SIGINT)
             assert demo.wait(60) == 0

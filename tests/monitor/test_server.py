@@ -21,6 +21,7 @@ from strandline.mission.geography import Area
 from strandline.protocol.status import Status, Trouble
 from strandline_coordinator.monitor import TOKEN_VARIABLE, Address, downloads, server, store_reader
 from strandline_coordinator.reporting.overview import report
+from strandline_coordinator.storage.health import Fault, write_health
 from support.fleet import Fleet
 from support.programs import free_port, require, strandline
 from support.stores import Base, island
@@ -88,6 +89,28 @@ def test_health_follows_the_broker_and_needs_no_token(base, serve):
     assert fetch(serve(base, TOKEN, lambda: False), "/healthz")[0] == 503
 
 
+def test_a_fault_of_the_coordinator_shows_in_health_and_metrics_until_it_ends(tmp_path, serve):
+    with Base(tmp_path, MISSION) as base:
+        url = serve(base)
+    write_health(tmp_path, [Fault("disk_low", "9 MB left"), Fault("cannot_write", "disk I/O")])
+    assert fetch(url, "/healthz") == (503, b"disk I/O\nwarning: 9 MB left\n")
+    _, metrics = fetch(url, "/metrics")
+    assert b"strandline_healthy 0" in metrics and b'"disk I/O",fault="cannot_write"} 1' in metrics
+    write_health(tmp_path, [Fault("two_coordinators", "another")])
+    assert fetch(url, "/healthz") == (200, b"ok\nwarning: another\n")
+    assert b"strandline_healthy 1" in fetch(url, "/metrics")[1]
+
+
+def test_a_damaged_store_is_unhealthy_on_every_route(tmp_path, serve):
+    with Base(tmp_path, MISSION) as base:
+        url = serve(base)
+    (tmp_path / "coordinator.db").write_bytes(b"rubbish" * 1000)
+    for path in ("/healthz", "/api/report", "/download/map.png"):
+        status, cause = fetch(url, path)
+        assert status == 503 and b"coordinator.db" in cause
+    assert b'fault="damaged"} 1' in fetch(url, "/metrics")[1]
+
+
 def test_with_a_token_every_other_route_asks_for_it(base, serve):
     url = serve(base, TOKEN)
     basic = "Basic " + b64encode(f"anyone:{TOKEN}".encode()).decode()
@@ -116,6 +139,12 @@ def test_bad_requests_are_refused_and_nothing_can_be_written(base, serve, monkey
         ("/download/map.png?confidence=95", 400, b"from 0.5 to 0.999"),
         ("/download/sites.csv", 409, b"strandline export"),
         ("/live/map?version=1e99", 400, b"version"),
+        ("/live/map?version=99", 409, b"no longer kept"),
+        (
+            "/live/picture?version=1&left=0&right=1&bottom=0&top=1&columns=8000&rows=8000",
+            400,
+            b"rows",
+        ),
         ("/live/place?version=1&x=nan&y=0", 400, b"x must be"),
     ]:
         answer = fetch(url, path)

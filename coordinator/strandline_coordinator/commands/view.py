@@ -22,16 +22,24 @@ from strandline_coordinator.reporting.snapshot import snapshot
     help="Where to serve. PORT alone is on 127.0.0.1; any address beyond this machine needs a "
     "token in STRANDLINE_MONITOR_TOKEN.  [default: 8765, or any free port]",
 )
-def view(folder: Path, monitor: str | None) -> None:
+@click.option(
+    "--underlay",
+    metavar="FILE|URL",
+    help="A .mbtiles or .geojson file, or a tile address with {z}, {x} and {y}, to draw beneath.",
+)
+def view(folder: Path, monitor: str | None, underlay: str | None) -> None:
     """Serve the page for a result until Ctrl-C, and change nothing in it.
 
     DIR is an --out folder, or the --state folder of a coordinator, which may be running.
     """
     # Only now, so that `strandline --help` loads no web server.
     from strandline_coordinator.monitor.server import serve_monitor, serve_nearby
+    from strandline_coordinator.monitor.underlay import describe_underlay
 
-    with snapshot(folder):
-        source = Source(folder, time.time, None)
+    source = Source(folder, time.time, None, underlay=underlay)
+    with snapshot(folder) as store:
+        if underlay is not None:
+            describe_underlay(source.mission_of(store))  # so that a wrong one is refused here
     token = os.environ.get(TOKEN_VARIABLE)
 
     async def serve() -> None:

@@ -12,7 +12,6 @@ from strandline.transport.mqtt.broker import is_loopback
 from strandline_coordinator.monitor.address import TOKEN_VARIABLE
 
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
@@ -32,10 +31,14 @@ def guard(token: str | None) -> Middleware:
                 "to reach it by another name.\n"
             )
         if token is not None and not hmac.compare_digest(_offered(request), token.encode()):
+            # An open page asks in its own words, and the browser would ask again at every poll.
+            scheme = "Bearer" if request.path.startswith("/live/") else "Basic"
             raise web.HTTPUnauthorized(
                 text="Give the monitor's token as a bearer token, or as the password with any "
                 "user name.\n",
-                headers={"WWW-Authenticate": 'Basic realm="Strandline: the token is the password"'},
+                headers={
+                    "WWW-Authenticate": f'{scheme} realm="Strandline: the token is the password"'
+                },
             )
         return await handler(request)
 
@@ -44,6 +47,13 @@ def guard(token: str | None) -> Middleware:
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
+    response.headers.setdefault(*content_policy())
+
+
+def content_policy(image_host: str = "") -> tuple[str, str]:
+    """The header that lets a page load nothing from elsewhere, but for one host's images."""
+    policy = "default-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+    return "Content-Security-Policy", f"{policy}; img-src 'self' blob: data: {image_host}".rstrip()
 
 
 def _names_loopback(host: str) -> bool:

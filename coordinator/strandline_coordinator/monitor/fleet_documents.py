@@ -8,7 +8,9 @@ from typing import Any
 
 from strandline.mission import Mission
 from strandline_coordinator.monitor.metrics import FleetMetrics, HealthMetrics, exposition
+from strandline_coordinator.monitor.plane import Plane
 from strandline_coordinator.monitor.source import Source
+from strandline_coordinator.monitor.underlay import plane_for
 from strandline_coordinator.reporting import attention
 from strandline_coordinator.reporting.figures import batch_baseline, describe_class, unit_of
 from strandline_coordinator.reporting.overview import (
@@ -27,6 +29,7 @@ _SETTINGS = (
     *("value", "threshold", "policy", "sends_values", "planar", "broker", "flush_interval"),
     *("price_per_mb", "bill_tcp"),
 )
+_BY_NODE = "node_biases", "flagged", "monthly_bytes", "monthly_cost"
 _REPORTED = "uplink_bytes", "downlink_bytes", "backlog", "withheld_readings", "budget_left"
 
 
@@ -60,21 +63,23 @@ class FleetDocuments:
         totals, nodes = report(store, records), node_views(store, now, records)
         is_running = source.is_connected is not None or has_coordinator(store.folder)
         items = attention.of_coordinator(faults_of(store.folder))
-        items += attention.of_fleet(store, totals, nodes, is_listening=is_running)
-        identity = zlib.crc32(f"{store.get('store')} {store.get('mission')}".encode())
+        items += attention.of_fleet(store, nodes, is_listening=is_running)
+        plane = plane_for(source.mission_of(store))
         return as_json(
             # A page that sees this change forgets its maps: the store or mission may be another.
-            run=f"{self._run}{identity:08x}",
+            run=self._run + identity_of(store),
             now=now,
             running=is_running,
             connected=source.is_connected and source.is_connected(),
             progress=simulation and simulation.progress,
             mission=_describe_mission(store.mission),
+            plane=asdict(plane.frame) | {"is_mercator": plane.is_mercator},
+            area=plane.box(store.mission.extent),
             revision=store.get("revision"),
             attention=[asdict(item) for item in items],
-            report=totals | {"monthly_bytes": max(totals["monthly_bytes"].values(), default=None)},
+            report={key: value for key, value in totals.items() if key not in _BY_NODE},
             conditions=count_conditions(nodes),
-            nodes=[_describe_node(node) for node in nodes],
+            nodes=_describe_nodes(nodes, plane),
             fits=self._fits(store),
             samples=simulation.samples if simulation else list_samples(store),
         )
@@ -99,13 +104,19 @@ class FleetDocuments:
         if simulation := self._source.simulation:
             for fit in fits:
                 if (version := fit["version"]) not in self._errors:
-                    boundary = load_fit(store, int(version)).boundary
-                    self._errors[version] = simulation.error(boundary, fit["time"])
+                    field = load_fit(store, int(version)).field
+                    self._errors[version] = simulation.error(field, fit["time"])
         return [
             {name: fit[name] for name in ("version", "time", "readings")}
             | {"error": self._errors.get(fit["version"])}
             for fit in fits
         ]
+
+
+def identity_of(store: Store) -> str:
+    """It changes with the mission, and when the folder comes to hold another store."""
+    described = f"{store.get('store')} {store.get('mission')}"
+    return f"{zlib.crc32(described.encode()):08x}"
 
 
 def as_json(**content: object) -> bytes:
@@ -121,13 +132,21 @@ def _describe_mission(mission: Mission) -> dict[str, Any]:
     }
 
 
-def _describe_node(node: NodeView) -> dict[str, Any]:
+def _describe_nodes(nodes: list[NodeView], plane: Plane) -> list[dict[str, Any]]:
+    # Projecting them one at a time would be most of the work for a large fleet.
+    cells = {node.name: cell for node in nodes if (cell := node.record.status.position)}
+    positions = dict(zip(cells, plane.listed(list(cells.values())).tolist(), strict=True))
+    return [_describe_node(node, positions.get(node.name)) for node in nodes]
+
+
+def _describe_node(node: NodeView, position: list[float] | None) -> dict[str, Any]:
     """What is unknown is left out."""
     record, status = node.record, node.record.status
     described = {
         "name": node.name,
         "condition": node.condition,
         "needs_attention": node.needs_attention,
+        "need": node.need,
         "concerns": node.concerns,
         "last_heard": record.last_heard,
         "readings": record.readings,
@@ -140,7 +159,7 @@ def _describe_node(node: NodeView) -> dict[str, Any]:
         described |= {name: getattr(status, name) for name in _REPORTED} | {
             "status_at": record.status_at,
             "skipped": status.skipped or None,
-            "cell": status.position,
+            "position": position,
             "link": node.link,
             "link_budget": node.link_budget,
             "monthly_bytes": node.monthly_bytes,

@@ -1,72 +1,164 @@
-"""What the routes return, made from the store. Only a reader's thread calls these."""
+"""One version of the map, as the page draws it."""
+
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from strandline.arrays import Floats
+from strandline.errors import StrandlineError
 from strandline.mission import Mission
-from strandline_coordinator.exports.shapes import (
-    Shapes,
-    area_outline,
-    paths_in_cells,
-    true_line,
-)
+from strandline.model.field import Field
+from strandline_coordinator.exports.extents import Box, surveys
+from strandline_coordinator.exports.shapes import SURE, area_outline, paths_in_cells, true_line
 from strandline_coordinator.exports.site_sketch import SiteSketch
-from strandline_coordinator.monitor.fleet_documents import as_json
+from strandline_coordinator.exports.waypoints import USUAL_COUNT, next_places
+from strandline_coordinator.monitor.colours import Scale
+from strandline_coordinator.monitor.fleet_documents import as_json, identity_of
+from strandline_coordinator.monitor.picture import View, paint
+from strandline_coordinator.monitor.plane import Plane
 from strandline_coordinator.monitor.source import Source
-from strandline_coordinator.storage.history import load_fit
+from strandline_coordinator.monitor.underlay import (
+    describe_underlay,
+    plane_for,
+    read_tile,
+    tile_host,
+)
+from strandline_coordinator.reporting.figures import describe_class
+from strandline_coordinator.storage.history import Fit, Tracks, load_fit
 from strandline_coordinator.storage.store import Store
 
 MOST_SITES = 4000
+MOST_TRACK_POINTS = 40_000
+_SAMPLES = 100_000  # of the field, for its range
+_MOST_OF = 1 / 2  # of each of the area's sides
+
+
+@dataclass(frozen=True)
+class _Map:
+    fit: Fit
+    scale: Scale
 
 
 class MapDocuments:
-    """Positions are in cells. The page turns them into world coordinates where it shows those."""
-
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._identity: str | None = None
         self._sites = SiteSketch(MOST_SITES)
+        self._recent: dict[int, _Map] = {}
 
     def map(self, store: Store, version: int) -> bytes:
-        mission, fit, simulation = store.mission, load_fit(store, version), self._source.simulation
-        shapes = Shapes(mission, fit.field)
-        layers = {
-            "above": shapes.region(1),
-            "below": shapes.region(-1),
-            "uncertain": shapes.uncertain(),
-            "boundary": shapes.line(),
-            "area": area_outline(mission),
-        }
+        shown, plane = self._load(store, version), self._plane(store)
+        fit, mission, simulation = shown.fit, shown.scale.mission, self._source.simulation
+        truth: BaseGeometry = shapely.MultiLineString()
         if simulation and fit.version:
-            layers["truth"] = true_line(mission, lambda world: simulation.truth(world, fit.time))
+            truth = true_line(mission, lambda world: simulation.truth(world, fit.time))
         return as_json(
             version=fit.version,
-            box=None if shapes.surveyed.is_empty else fit.boundary.extent,
-            layers={name: _paths(mission, shape) for name, shape in layers.items()},
+            time=fit.time,
+            readings=fit.readings,
+            homes=[plane.box(box) for box in _homes(mission, fit.field)],
+            names={"above": describe_class(mission, 1), "below": describe_class(mission, -1)},
+            legend=shown.scale.legend() | {"sure": SURE},
+            area=_lines(plane, paths_in_cells(mission, area_outline(mission))),
+            truth=_lines(plane, paths_in_cells(mission, truth)),
+            tracks=[(node, _lines(plane, runs)) for node, runs in _thinned(fit.tracks).items()],
+        )
+
+    def picture(self, store: Store, version: int, view: View) -> bytes:
+        shown = self._load(store, version)
+        return paint(shown.fit.field, shown.scale, self._plane(store), view)
+
+    def waypoints(self, store: Store, version: int) -> bytes:
+        cells = next_places(store.mission, self._load(store, version).fit.field, USUAL_COUNT)
+        return as_json(places=self._plane(store).listed(cells).tolist())
+
+    def place(self, store: Store, version: int, point: tuple[float, float]) -> bytes:
+        """What `classify` says of it."""
+        place = self._load(store, version).fit.field.at(
+            self._plane(store).to_cells(np.array([point]))
+        )
+        has_value = not math.isnan(place.estimate.item())
+        return as_json(
+            label=place.labels().item(),
+            probability=place.probability().item(),
+            surveyed=place.surveyed.item(),
+            estimate=place.estimate.item() if has_value else None,
+            deviation=place.deviation.item() if has_value else None,
         )
 
     def sites(self, store: Store) -> bytes:
+        self._follow(store)
         sites = self._sites.update(store)
-        xy, is_above = sites["xy"].round(1), sites["positive"] > sites["negative"]
-        return as_json(
-            above=xy[is_above].tolist(), below=xy[~is_above].tolist(), merged=self._sites.is_merged
-        )
+        points = self._plane(store).listed(sites["xy"])
+        is_above = sites["positive"] > sites["negative"]
+        return as_json(above=points[is_above].tolist(), below=points[~is_above].tolist())
 
-    def place(self, store: Store, version: int, cell: tuple[float, float]) -> bytes:
-        boundary = load_fit(store, version).boundary
-        in_area = store.mission.bounds.contains(store.mission.frame.to_world(cell))
-        return as_json(
-            label=boundary.labels(cell).item(),
-            probability=boundary.probability(cell).item(),
-            surveyed=(boundary.surveyed(cell) & in_area).item(),
-        )
+    def underlay(self, store: Store) -> bytes:
+        try:
+            return as_json(**describe_underlay(self._source.mission_of(store)))
+        except StrandlineError as error:
+            return as_json(problem=str(error))
+
+    def tile_host(self, store: Store) -> bytes:
+        return tile_host(self._source.mission_of(store)).encode()
+
+    def underlay_tile(self, store: Store, zoom: int, x: int, y: int) -> bytes:
+        return read_tile(self._source.mission_of(store), zoom, x, y)
+
+    def _plane(self, store: Store) -> Plane:
+        return plane_for(self._source.mission_of(store))
+
+    def _follow(self, store: Store) -> None:
+        if (identity := identity_of(store)) != self._identity:
+            self._identity, self._sites, self._recent = identity, SiteSketch(MOST_SITES), {}
+
+    def _load(self, store: Store, version: int) -> _Map:
+        self._follow(store)
+        if version not in self._recent:
+            fit, mission = kept_fit(store, version), store.mission
+            if fit.field.threshold is not None:  # An earlier map may have had another.
+                mission = replace(mission, threshold=fit.field.threshold, levels=fit.field.levels)
+            shown = _Map(fit, Scale.of(mission, _sample_estimates(fit.field)))
+            self._recent = dict([*list(self._recent.items())[-1:], (version, shown)])
+        return self._recent[version]
 
 
-def _paths(mission: Mission, shape: BaseGeometry) -> list[list[float]]:
-    """Each as x, y, x, y and so on, without the detail that no screen would show."""
-    paths = paths_in_cells(mission, shape)
-    tolerance = float(np.ptp(np.vstack(paths), axis=0).max()) / 10_000 if paths else 0
-    plain = (
-        shapely.LineString(path).simplify(tolerance, preserve_topology=False) for path in paths
-    )
-    return [shapely.get_coordinates(line).round(2).ravel().tolist() for line in plain]
+def kept_fit(store: Store, version: int) -> Fit:
+    """That very version, since the page has named it."""
+    fit = load_fit(store, version)
+    if fit.version != version:
+        raise StrandlineError(f"map {version} is no longer kept")
+    return fit
+
+
+def _sample_estimates(field: Field) -> Floats:
+    """Of the surveyed ground, alike from each tile, so that detail counts for more than area."""
+    extents = np.reshape([tile.extent for tile in field.tiles if tile.is_surveyed], (-1, 1, 4))
+    side = min(max(math.isqrt(_SAMPLES // max(len(extents), 1)), 2), 64)
+    shares = (np.indices((side, side)).reshape(2, -1).T + 0.5) / side
+    places = field.at(extents[..., :2] + shares * (extents[..., 2:] - extents[..., :2]))
+    return places.estimate[places.surveyed & ~np.isnan(places.estimate)]
+
+
+def _homes(mission: Mission, field: Field) -> list[Box]:
+    """A box for each separate survey; or the area, if one survey takes up most of it."""
+    boxes = surveys(mission, field)
+    sides = [np.subtract(box[2:], box[:2]) for box in (mission.extent, *boxes)]
+    return boxes if boxes and not (sides[1] > _MOST_OF * sides[0]).all() else [mission.extent]
+
+
+def _thinned(tracks: Tracks) -> Tracks:
+    """Each run keeps its ends."""
+    stride = sum(len(run) for runs in tracks.values() for run in runs) // MOST_TRACK_POINTS + 1
+    return {
+        node: [np.vstack([run[:-1:stride], run[-1:]]) for run in runs]
+        for node, runs in tracks.items()
+    }
+
+
+def _lines(plane: Plane, paths: list[Floats]) -> list[list[float]]:
+    """Each as x, y, x, y and so on."""
+    return [plane.listed(path).ravel().tolist() for path in paths]

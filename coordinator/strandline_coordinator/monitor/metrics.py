@@ -96,7 +96,7 @@ class FleetMetrics(Collector):
         unknown = {(): len(self.unknown_devices)}
         yield _gauge("unknown_devices", "Devices heard that belong to no node.", unknown)
         notes = self.report["notes"]
-        yield _gauge("map_notes", "Counts of what the newest fit noted.", notes, "note")
+        yield _gauge("unmapped_readings", "Readings left out of the map.", notes, "reason")
 
     def _of_the_fleet(self) -> Iterator[Metric]:
         nodes, skipped = self.nodes, self.report["skipped"]

@@ -5,16 +5,21 @@ import gzip
 import io
 import math
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
-from importlib.resources import files
+from importlib import resources
+from pathlib import Path
 
 from aiohttp import web
+from xstatic.pkg import leaflet
 
 from strandline.errors import StrandlineError
 from strandline_coordinator.exports.shapes import CONFIDENCES
+from strandline_coordinator.monitor.access import content_policy
 from strandline_coordinator.monitor.downloads import DOWNLOADS, make_download
 from strandline_coordinator.monitor.fleet_documents import FleetDocuments
 from strandline_coordinator.monitor.map_documents import MapDocuments
+from strandline_coordinator.monitor.picture import MOST_PIXELS, View
 from strandline_coordinator.monitor.source import Source
 from strandline_coordinator.monitor.store_reader import StoreReader
 from strandline_coordinator.reporting.overview import report
@@ -35,24 +40,26 @@ _PAGE_TYPES = {
 _PAGE_AGE = 0.5  # seconds for which all pages share one answer
 _HEALTH_AGE = 5.0
 _MAP_AGE = 600.0
+_FAR = 1e10  # on the plane
 _CHUNK = 2**16
 
 
 class Routes:
-    """Maps and downloads have readers of their own, so that neither holds up the totals."""
+    """Maps and files have readers of their own, so that neither holds up the totals."""
 
     def __init__(
-        self, source: Source, totals: StoreReader, maps: StoreReader, downloads: StoreReader
+        self, source: Source, totals: StoreReader, maps: StoreReader, files: StoreReader
     ) -> None:
         self._source = source
-        self._fleet, self._documents = FleetDocuments(source), MapDocuments(source)
-        self._totals, self._maps, self._downloads = totals, maps, downloads
-        page = files(__package__).joinpath("page").iterdir()
+        self._fleet, self._map = FleetDocuments(source), MapDocuments(source)
+        self._totals, self._maps, self._files = totals, maps, files
+        page = [*resources.files(__package__).joinpath("page").iterdir()]
+        page += (Path(leaflet.BASE_DIR, name) for name in ("leaflet.js", "leaflet.css"))
         self._page = {file.name: file.read_bytes() for file in page if file.is_file()}
 
     def table(self) -> list[web.RouteDef]:
         return [
-            web.get("/", self._page_file),
+            web.get("/", self._index),
             web.get("/page/{name}", self._page_file),
             web.get("/healthz", self._health),
             web.get("/metrics", self._metrics),
@@ -60,9 +67,21 @@ class Routes:
             web.get("/download/{name}", self._download),
             web.get("/live/state", self._state),
             web.get("/live/sites", self._sites),
-            web.get("/live/map", self._map),
+            web.get("/live/map", self._lines),
+            web.get("/live/picture", self._picture),
+            web.get("/live/underlay", self._underlay),
+            web.get("/live/underlay/tile", self._underlay_tile),
+            web.get("/live/download/{name}", self._download),
+            web.get("/live/waypoints", self._waypoints),
             web.get("/live/place", self._place),
         ]
+
+    async def _index(self, request: web.Request) -> web.StreamResponse:
+        response = await self._page_file(request)
+        with suppress(Unreadable):  # The page is there to say so.
+            host = await self._totals.ask("tile host", self._map.tile_host, _PAGE_AGE)
+            response.headers.add(*content_policy(gzip.decompress(host).decode()))
+        return response
 
     async def _page_file(self, request: web.Request) -> web.StreamResponse:
         name = request.match_info.get("name", "index.html")
@@ -97,29 +116,50 @@ class Routes:
         return await _send(request, _or_else(answer, self._fleet.state_without_store))
 
     async def _sites(self, request: web.Request) -> web.StreamResponse:
-        return await _send(request, self._maps.ask("sites", self._documents.sites, 0))
+        return await _send(request, self._maps.ask("sites", self._map.sites, 0))
 
-    async def _map(self, request: web.Request) -> web.StreamResponse:
-        version = _version(request)
-        make = partial(self._documents.map, version=version)
-        return await _send(request, self._maps.ask(version, make, _MAP_AGE))
+    async def _lines(self, request: web.Request) -> web.StreamResponse:
+        return await self._of_map(request, partial(self._map.map, version=_version(request)))
+
+    async def _picture(self, request: web.Request) -> web.StreamResponse:
+        make = partial(self._map.picture, version=_version(request), view=_view(request))
+        return await self._of_map(request, make, "image/png")
+
+    async def _waypoints(self, request: web.Request) -> web.StreamResponse:
+        return await self._of_map(request, partial(self._map.waypoints, version=_version(request)))
 
     async def _place(self, request: web.Request) -> web.StreamResponse:
-        version = _version(request)
-        cell = _number(request, "x", -1e9, 1e9), _number(request, "y", -1e9, 1e9)
-        make = partial(self._documents.place, version=version, cell=cell)
-        return await _send(request, self._totals.ask((version, cell), make, 0))
+        point = _number(request, "x", -_FAR, _FAR), _number(request, "y", -_FAR, _FAR)
+        make = partial(self._map.place, version=_version(request), point=point)
+        return await self._of_map(request, make)
+
+    async def _of_map(
+        self, request: web.Request, make: Callable[[Store], bytes], kind: str = _JSON
+    ) -> web.StreamResponse:
+        """The page names the run and the version, so the answer to one address stays true."""
+        return await _send(request, self._maps.ask(request.path_qs, make, _MAP_AGE), kind)
+
+    async def _underlay(self, request: web.Request) -> web.StreamResponse:
+        return await _send(request, self._files.ask("underlay", self._map.underlay, _PAGE_AGE))
+
+    async def _underlay_tile(self, request: web.Request) -> web.StreamResponse:
+        zoom = int(_number(request, "z", 0, 30))
+        x, y = (int(_number(request, name, 0, 2**zoom)) for name in "xy")
+        make = partial(self._map.underlay_tile, zoom=zoom, x=x, y=y)
+        return await _send(request, self._files.ask((zoom, x, y), make, 0), "image/png")
 
     async def _download(self, request: web.Request) -> web.StreamResponse:
+        """The page's own route gives the version on screen, and refuses an empty file."""
         name = request.match_info["name"]
         if name not in DOWNLOADS:
             raise web.HTTPNotFound(text=f"The downloads are {', '.join(DOWNLOADS)}.\n")
         confidence = None
         if request.query.get("confidence"):
             confidence = _number(request, "confidence", *CONFIDENCES)
-        make = partial(make_download, name=name, confidence=confidence)
-        answer = self._downloads.ask((name, confidence), make, 0)
-        return await _send(request, answer, DOWNLOADS[name][0], attachment=name)
+        version = _version(request) if request.path.startswith("/live/") else None
+        make = partial(make_download, name=name, confidence=confidence, on_screen=version)
+        answer = self._files.ask((name, confidence, version), make, 0)
+        return await _send(request, answer, DOWNLOADS[name].kind, attachment=name)
 
 
 def _read_totals(store: Store) -> bytes:
@@ -137,6 +177,21 @@ async def _or_else(answer: Awaitable[bytes], fallback: Callable[[Unreadable], by
 
 def _version(request: web.Request) -> int:
     return int(_number(request, "version", 0, 2**53))
+
+
+def _view(request: web.Request) -> View:
+    left, bottom, right, top = (
+        _number(request, edge, -_FAR, _FAR) for edge in ("left", "bottom", "right", "top")
+    )
+    columns = int(_number(request, "columns", 1, 8192))
+    return View(
+        box=(left, bottom, right, top),
+        columns=columns,
+        rows=int(_number(request, "rows", 1, min(MOST_PIXELS // columns, 8192))),
+        density=_number(request, "density", 0.1, 2),
+        has_contours=request.query.get("contours") == "1",
+        has_doubt=request.query.get("doubt") == "1",
+    )
 
 
 def _number(request: web.Request, name: str, low: float, high: float) -> float:

@@ -1,13 +1,15 @@
 """What a monitor is given to show."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
 from strandline.arrays import Floats, Ints
-from strandline.model.boundary import Boundary
+from strandline.mission import Mission
+from strandline.model.field import Field
 from strandline.protocol.status import Status
+from strandline_coordinator.storage.store import Store
 
 
 class Simulation(Protocol):
@@ -25,8 +27,8 @@ class Simulation(Protocol):
         """The labels of world coordinates at a time."""
 
     @property
-    def error(self) -> Callable[[Boundary, float], float]:
-        """The share of the area that a boundary labels wrongly at a time."""
+    def error(self) -> Callable[[Field, float], float]:
+        """The share of the area that a field labels wrongly at a time."""
 
 
 @dataclass(frozen=True)
@@ -35,3 +37,9 @@ class Source:
     clock: Callable[[], float]
     is_connected: Callable[[], bool] | None  # to the broker; None if no coordinator is ours
     simulation: Simulation | None = None
+    underlay: str | None = None  # in place of the mission's
+
+    def mission_of(self, store: Store) -> Mission:
+        if self.underlay is None:
+            return store.mission
+        return replace(store.mission, underlay=self.underlay, underlay_credit=None)

@@ -1,18 +1,19 @@
 """What heads the page and `status`: all that needs an operator, with why and what to do."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from strandline_coordinator.reporting.concerns import ADVICE
-from strandline_coordinator.reporting.figures import describe_note
+from strandline_coordinator.reporting.figures import describe_left_out
 from strandline_coordinator.reporting.overview import NodeView
 from strandline_coordinator.storage.health import Fault
+from strandline_coordinator.storage.history import fit_notes
 from strandline_coordinator.storage.store import Store
 
 _MOST_NAMED = 3
-_NOTE_ADVICE = {"outside_water_level": "Extend the `water_level` table. Nothing is sent again."}
+_NOT_LISTENING = "No coordinator is running on this folder. Start one to hear them."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,7 @@ class Item:
     cases: Sequence[tuple[str, str]]  # who, and why
     more: int = 0  # cases that are not named
     advice: str = ""
+    is_of_nodes: bool = False
 
 
 def of_coordinator(faults: Iterable[Fault]) -> list[Item]:
@@ -35,23 +37,37 @@ def of_coordinator(faults: Iterable[Fault]) -> list[Item]:
     ]
 
 
-def of_fleet(
-    store: Store, report: Mapping[str, Any], nodes: Iterable[NodeView], *, is_listening: bool
-) -> list[Item]:
-    """Silence is no node's fault while no coordinator is listening."""
+def of_fleet(store: Store, nodes: Iterable[NodeView], *, is_listening: bool) -> list[Item]:
     cases = defaultdict(list)
     for node in nodes:
         for code, why in node.concerns:
-            if is_listening or code != "silent":
-                cases[code].append((node.name, why))
-    items = [_item(code, cases[code], advice) for code, advice in ADVICE.items() if cases[code]]
+            cases[code].append((node.name, why))
+    items = _of_map(store)
+    remedies = ADVICE if is_listening else ADVICE | {"silent": _NOT_LISTENING}
+    items += (
+        replace(_item(code, cases[code], advice), is_of_nodes=True)
+        for code, advice in remedies.items()
+        if cases[code]
+    )
     if devices := store.get("unknown_devices"):
-        unknown = [(device, f"an unknown device; {n:,} ignored") for device, n in devices.items()]
-        advice = "If it is yours, give it to a node with `strandline provision`."
+        unknown = [
+            (device, f"unknown device; frames ignored: {n:,}") for device, n in devices.items()
+        ]
+        advice = "If it is yours: `strandline provision MISSION --out DIR --device NODE=ID`."
         items.append(_item("unknown_devices", unknown, advice))
-    for note, advice in _NOTE_ADVICE.items():
-        if number := report["notes"].get(note):
-            items.append(_item(note, [("map", describe_note(note, number))], advice))
+    return items
+
+
+def _of_map(store: Store) -> list[Item]:
+    found = fit_notes(store)
+    items = [
+        _item(key, [(key, why)], "Correct the file, and the map follows.")
+        for key, why in found.faults.items()
+    ]
+    if number := found.notes.get("outside_water_level"):
+        why = f"leaves out {describe_left_out({'outside_water_level': number})}"
+        advice = "Extend the `water_level` table, and the map takes them in."
+        items.append(_item("outside_water_level", [("the map", why)], advice))
     return items
 
 

@@ -7,7 +7,11 @@ from typing import Any
 from strandline.mission import Mission
 
 _MOST_NAMED = 5
-_NOTES = {"outside_water_level": "readings lie outside the water level's span"}
+_LEFT_OUT = {
+    "outside_water_level": "outside the water level's span",
+    "outside_area": "outside the area",
+    "flagged": "from flagged nodes",
+}
 
 
 def describe_report(report: Mapping[str, Any], mission: Mission) -> list[tuple[str, str]]:
@@ -22,7 +26,9 @@ def describe_report(report: Mapping[str, Any], mission: Mission) -> list[tuple[s
         ("lost", describe_losses(report)),
         ("knots" if mission.sends_values else "sites", f"{sites:,}{share}"),
         *_describe_bytes(report, mission),
+        ("not in the map", describe_left_out(report["notes"])),
         ("biases", _describe_biases(report["node_biases"], mission)),
+        ("flagged", "; ".join(f"{node}: {why}" for node, why in report["flagged"].items())),
     ]
     return [(name, value) for name, value in lines if value]
 
@@ -50,8 +56,8 @@ def describe_bias(bias: float, mission: Mission) -> str:
     return f"{bias:+.2g} {unit_of(mission)}".rstrip()
 
 
-def describe_note(note: str, count: int) -> str:
-    return f"{count:,} {_NOTES.get(note, note.replace('_', ' '))}"
+def describe_left_out(notes: Mapping[str, int]) -> str:
+    return describe_counts({f"readings {_LEFT_OUT.get(why, why)}": n for why, n in notes.items()})
 
 
 def describe_losses(counters: Mapping[str, int]) -> str:
@@ -114,9 +120,3 @@ def _against(ours: int, baseline: int) -> str:
     ratio = max(ours, baseline) / min(ours, baseline)
     times = f"{ratio:.2f}×" if ratio < 1.1 else f"{ratio:.1f}×"
     return f"{times} less" if ours <= baseline else f"{times} more, a loss"
-
-
-def describe_totals(report: Mapping[str, Any], price: float | None = None) -> list[tuple[str, str]]:
-    from strandline.mission.geography import Area
-
-    return describe_report(report, Mission.covering(Area(True, 0, 0, 1, 1), price_per_mb=price))

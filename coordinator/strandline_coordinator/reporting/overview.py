@@ -11,7 +11,7 @@ from strandline.transport.limits import LinkKind
 from strandline_coordinator.reporting.concerns import ADVICE, Concern, concerns_of, urgency
 from strandline_coordinator.reporting.figures import describe_age
 from strandline_coordinator.storage.exclusions import excluded_nodes
-from strandline_coordinator.storage.history import list_fits
+from strandline_coordinator.storage.history import fit_notes, list_fits
 from strandline_coordinator.storage.nodes import (
     LATE_AFTER,
     SILENT_AFTER,
@@ -59,6 +59,12 @@ class NodeView:
         return bool(self.concerns) and self.concerns[0].code in ADVICE
 
     @property
+    def need(self) -> int:
+        """Lower is needier."""
+        rank = urgency(self.concerns[0]) if self.concerns else len(ADVICE)
+        return rank * len(CONDITIONS) + CONDITIONS.index(self.condition)
+
+    @property
     def condition(self) -> str:
         troubles = self.troubles
         if "revoked" in troubles:
@@ -87,7 +93,7 @@ class NodeView:
 
 def report(store: Store, records: Sequence[NodeRecord] | None = None) -> dict[str, Any]:
     """The contents of report.json and /api/report. Give the `records` if they are at hand."""
-    mission, fits = store.mission, list_fits(store)
+    mission, fits, found = store.mission, list_fits(store), fit_notes(store)
     records = node_records(store) if records is None else records
     skipped: Counter[str] = Counter()
     for record in records:
@@ -102,9 +108,9 @@ def report(store: Store, records: Sequence[NodeRecord] | None = None) -> dict[st
         "dropped_messages": store.get("dropped", {}),
         "excluded": sorted(excluded_nodes(store)),
         "boundary_version": fits[-1]["version"] if fits else 0,
-        "node_biases": {},
-        "flagged": {},
-        "notes": {},
+        "node_biases": found.node_biases,
+        "flagged": found.findings,
+        "notes": found.notes,
         "monthly_bytes": monthly,
         "monthly_cost": {} if price is None else {n: b / 1e6 * price for n, b in monthly.items()},
     }
@@ -116,8 +122,7 @@ def node_views(
     """Every node, the neediest first."""
     mission, revision = store.mission, store.get("revision")
     excluded, revoked = excluded_nodes(store), set(store.get("revoked", ()))
-    biases: dict[str, float] = {}
-    findings: dict[str, str] = {}
+    found = fit_notes(store)
     views = []
     for record in node_records(store) if records is None else records:
         name, silence = record.name, now - record.last_heard
@@ -129,8 +134,8 @@ def node_views(
             concerns = [Concern("revoked", "its credentials are revoked")]
         if name in excluded:
             concerns.append(Concern("excluded", "excluded from the map"))
-        elif name in findings:
-            concerns.append(Concern("disagrees", findings[name]))
+        elif name in found.findings:
+            concerns.append(Concern("disagrees", found.findings[name]))
         views.append(
             NodeView(
                 record=record,
@@ -138,10 +143,10 @@ def node_views(
                 concerns=tuple(sorted(concerns, key=urgency)),
                 counters=count(mission, [record]),
                 monthly_bytes=monthly_bytes(mission, record.status),
-                bias=biases.get(name),
+                bias=found.node_biases.get(name),
             )
         )
-    return sorted(views, key=_need)
+    return sorted(views, key=lambda view: view.need)
 
 
 def monthly_bytes(mission: Mission, status: Status) -> int | None:
@@ -173,8 +178,3 @@ def _liveness(quiet_intervals: float) -> State:
     if quiet_intervals <= LATE_AFTER:
         return "live"
     return "late" if quiet_intervals <= SILENT_AFTER else "silent"
-
-
-def _need(node: NodeView) -> tuple[int, int]:
-    rank = urgency(node.concerns[0]) if node.concerns else len(ADVICE)
-    return rank, CONDITIONS.index(node.condition)

@@ -28,10 +28,11 @@ def status_screen(store: Store, now: float, height: int | None = None) -> Text:
     records, fits, revision = node_records(store), list_fits(store), store.get("revision")
     totals, nodes = report(store, records), node_views(store, now, records)
     items = attention.of_coordinator(faults_of(store.folder))
-    items += attention.of_fleet(store, totals, nodes, is_listening=is_running)
+    items += attention.of_fleet(store, nodes, is_listening=is_running)
     summary = {"coordinator": "running" if is_running else "not running, so no node can be heard"}
     summary |= describe_report(totals, store.mission)
     summary["nodes"] = f"{len(nodes):,}: {describe_counts(count_conditions(nodes)) or 'none yet'}"
+    summary.pop("flagged", None)  # They head the screen.
     summary["boundary"] = "none yet"
     if fits:
         age = describe_age(now - fits[-1]["time"])

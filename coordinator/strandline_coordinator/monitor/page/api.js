@@ -1,43 +1,61 @@
-// Requests to the coordinator.
+// Requests to the monitor.
 
-const PATIENCE = 20_000;
+const PATIENCE = 30_000;
 
-/** Relative to the page, which may be behind a proxy, and without any password in its address. */
-export const address = (path) => new URL(path, location.origin + location.pathname);
+let token = null; // Until one is typed in, the browser sends the one that opened the page.
 
-export async function getJson(path, query = {}) {
-  const url = address(path);
-  url.search = new URLSearchParams(query);
-  const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE) });
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+export const useToken = (typed) => (token = typed);
+
+/** The monitor answered, and said no. */
+export class Refusal extends Error {
+  constructor(status, text) {
+    super(text);
+    this.wantsToken = status === 401;
+  }
 }
 
-/** Holds the newest answer for a key. It asks one question at a time, and again after a failure. */
+export async function get(path, query = {}, patience = PATIENCE) {
+  // Relative to the page, which may be behind a proxy, and without any password in its address.
+  const url = new URL(path, location.origin + location.pathname);
+  url.search = new URLSearchParams(query);
+  const headers = token === null ? {} : { Authorization: `Bearer ${token}` };
+  const response = await fetch(url, { headers, signal: AbortSignal.timeout(patience) });
+  if (!response.ok) throw new Refusal(response.status, await response.text());
+  return response;
+}
+
+export const getJson = async (path, query) => (await get(path, query)).json();
+
+/** Gets the answer to the newest question. It asks one at a time, and again after a failure. */
 export class Wanted {
-  value = null;
-  #held;
+  error = null; // of the last attempt
+  #answered;
   #wanted;
   #isAsking = false;
 
-  constructor(ask, onArrival) {
-    this.ask = ask;
-    this.onArrival = onArrival;
+  constructor(ask, onAnswer) {
+    Object.assign(this, { ask, onAnswer });
   }
 
-  async want(...key) {
-    this.#wanted = key;
-    if (this.#isAsking || String(key) === this.#held) return;
+  get isWaiting() {
+    return JSON.stringify(this.#wanted) !== this.#answered;
+  }
+
+  async want(question) {
+    this.#wanted = question;
+    if (this.#isAsking || !this.isWaiting) return;
     this.#isAsking = true;
+    let answer;
     try {
-      this.value = await this.ask(...key);
-      this.#held = String(key);
-    } catch {
-      return; // The next poll wants it again, and reports a lost coordinator.
+      answer = await this.ask(question);
+    } catch (error) {
+      this.error = error; // The next poll wants it again.
+      return;
     } finally {
       this.#isAsking = false;
     }
-    this.onArrival();
-    this.want(...this.#wanted);
+    [this.#answered, this.error] = [JSON.stringify(question), null];
+    this.onAnswer(answer, question);
+    this.want(this.#wanted);
   }
 }

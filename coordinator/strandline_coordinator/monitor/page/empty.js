@@ -10,8 +10,9 @@ export function showEmptyState(state) {
 }
 
 /** A heading, a sentence, and perhaps a command. */
-function advise({ fits, nodes, report, mission, progress }) {
-  if (fits.length && report.sites) return null;
+function advise({ fits, nodes, report, mission, progress, running }) {
+  if (fits.at(-1)?.readings) return null;
+  if (!running) return ["There is no map here", "This folder holds no evidence that was mapped."];
   if (progress !== null)
     return ["The fleet is setting out", "The map forms as its first summaries arrive."];
   if (!nodes.length) {
@@ -23,8 +24,8 @@ function advise({ fits, nodes, report, mission, progress }) {
   }
   if (!report.nodes) {
     return [
-      "The missions differ",
-      "The nodes heard so far have another mission. Copy this coordinator's mission file to them.",
+      "Every node is refused",
+      "Nothing is taken from the nodes heard so far. The list above says why.",
     ];
   }
   return [

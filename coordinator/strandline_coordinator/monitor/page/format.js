@@ -4,7 +4,7 @@ const LOCALE = "en-GB";
 
 const grouped = new Intl.NumberFormat(LOCALE);
 
-export const count = (number) => (number === null ? "–" : grouped.format(number));
+export const count = (number) => grouped.format(number);
 
 export const counts = (byName) =>
   Object.entries(byName)
@@ -14,8 +14,18 @@ export const counts = (byName) =>
 
 export const percent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
 
+export const quantity = (value, unit = "") =>
+  `${value.toLocaleString(LOCALE, { maximumSignificantDigits: 7 })} ${unit}`
+    .replace(/^-/, "−")
+    .trim();
+
+/** To the digits that its deviation leaves a meaning. */
+export function estimated(value, deviation, unit) {
+  const digits = Math.min(Math.max(1 - Math.floor(Math.log10(deviation)), 0), 12);
+  return `${value.toFixed(digits).replace("-", "−")} ± ${deviation.toFixed(digits)} ${unit}`.trim();
+}
+
 export function bytes(number) {
-  if (number === null) return "–";
   const units = ["B", "kB", "MB", "GB", "TB"];
   const rounded = Number(number.toPrecision(3));
   const power = Math.min(Math.floor(Math.log10(Math.max(rounded, 1)) / 3), units.length - 1);
@@ -42,9 +52,9 @@ export function age(seconds) {
 }
 
 /** In UTC, with only the parts that differ within `span` seconds. */
-export function moment(seconds, span) {
+export function moment(seconds, span, timeStyle = span < 600 ? "medium" : "short") {
   const day = { day: "numeric", month: "short" };
-  const time = { timeStyle: span < 600 ? "medium" : "short" };
+  const time = { timeStyle };
   const date = new Date(1000 * seconds);
   const write = (parts) => date.toLocaleString(LOCALE, { ...parts, timeZone: "UTC" });
   return span < 86400 ? write(time) : `${write(day)} ${write(time)}`;

@@ -1,34 +1,87 @@
-// The mission's line, and the state of the links from page to coordinator to broker.
+// The mission's line, and whether what the page shows is as things stand.
 
+import { useToken } from "./api.js";
 import { byId, setText } from "./dom.js";
-import { moment, percent } from "./format.js";
+import { moment, percent, quantity } from "./format.js";
 
-export function showHeader({ mission, connected, progress }) {
-  const classes = `${mission.above} and ${mission.below}`;
-  const rule =
-    mission.threshold === null ? [] : [`${mission.value ?? "value"} at ${mission.threshold}`];
-  setText(byId("mission"), [classes, ...rule, `${mission.policy} policy`].join(" · "));
-  document.title = `${classes} · Strandline`;
-  byId("geojson").hidden = mission.planar;
-  document.body.classList.remove("lost");
-  if (!connected) {
-    const cause = `The coordinator cannot reach its broker, ${mission.broker}.`;
-    showLink("No broker", `${cause} Nodes keep their readings until it can.`);
-  } else if (progress === null) {
-    showLink("Live");
-  } else {
-    showLink(progress < 1 ? `Surveying, ${percent(progress, 0)}` : "Survey done");
+const STALE_AFTER = 6000;
+
+export class Header {
+  #map;
+  #state = null;
+  #heardAt = Date.now();
+  #error = null;
+  #form = byId("token");
+  #tokenAt = Infinity;
+
+  constructor(map) {
+    this.#map = map;
+    // A request that hangs reports nothing, so this keeps a clock of its own.
+    setInterval(() => this.update(), 500);
+    this.#form.onsubmit = (event) => {
+      event.preventDefault();
+      useToken(this.#form.querySelector("input").value.trim());
+      this.#form.reset();
+      this.#tokenAt = Date.now();
+      setText(this.#form.lastElementChild, "Trying it…");
+    };
+  }
+
+  show(state) {
+    [this.#state, this.#heardAt, this.#error, this.#tokenAt] = [state, Date.now(), null, Infinity];
+    setText(this.#form.lastElementChild, "");
+    if (state.mission) describeMission(state.mission);
+    this.update();
+  }
+
+  fail(error) {
+    this.#error = error;
+    if (error.wantsToken && Date.now() > this.#tokenAt + 1000)
+      setText(this.#form.lastElementChild, "That is not the token.");
+    this.update();
+  }
+
+  update() {
+    const outage = this.#outage();
+    const [words, style, alert = ""] = outage ?? this.#standing();
+    setText(byId("link"), words, style);
+    setText(byId("alert"), alert);
+    byId("alert").hidden = !alert;
+    this.#form.hidden = !this.#error?.wantsToken;
+    document.body.classList.toggle("stale", outage !== null);
+  }
+
+  /** Why the figures are not current, or null. */
+  #outage() {
+    const then = moment(this.#heardAt / 1000, 0);
+    const asOf = this.#state ? ` This is how things stood at ${then} UTC.` : "";
+    if (this.#error?.wantsToken) return ["Token needed", "bad"];
+    if (this.#error) return ["Offline", "bad", `Lost the coordinator; trying again.${asOf}`];
+    if (Date.now() > this.#heardAt + STALE_AFTER)
+      return ["No answer", "bad", `The coordinator is slow to answer.${asOf}`];
+    if (!this.#state) return ["Connecting", "idle"];
+    return this.#state.mission ? null : ["Unhealthy", "bad"];
+  }
+
+  #standing() {
+    const { attention, connected, running, progress, mission } = this.#state;
+    if (attention.some(({ level }) => level === "fault")) return ["Unhealthy", "bad"];
+    if (connected === false) {
+      const cause = `The coordinator cannot reach its broker, ${mission.broker}.`;
+      return ["No broker", "bad", `${cause} Nodes keep their readings until it can.`];
+    }
+    if (this.#map.lag) return [this.#map.lag, "idle"];
+    if (!running) return ["Saved result", "idle"];
+    if (progress === null) return ["Live", ""];
+    return [progress < 1 ? `Surveying, ${percent(progress, 0)}` : "Survey done", ""];
   }
 }
 
-export function showLost(heardAt) {
-  const stale = heardAt === null ? "" : ` This is how things stood at ${moment(heardAt, 0)} UTC.`;
-  document.body.classList.add("lost");
-  showLink("Offline", `Lost the coordinator; trying again.${stale}`);
-}
-
-function showLink(state, trouble = "") {
-  setText(byId("link"), state, trouble ? "bad" : "");
-  byId("alert").hidden = !trouble;
-  setText(byId("alert"), trouble);
+function describeMission({ value, threshold, unit, above, below, policy }) {
+  const subject =
+    threshold === null
+      ? `${above} and ${below}`
+      : `${value ?? "value"} at ${quantity(threshold, unit)}`;
+  setText(byId("mission"), `${subject} · ${policy} policy`);
+  document.title = `${subject} · Strandline`;
 }

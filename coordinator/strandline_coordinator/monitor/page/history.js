@@ -1,7 +1,12 @@
-// The slider that steps through earlier boundaries.
+// The slider that steps through earlier maps.
 
-import { byId, setText } from "./dom.js";
+import { byId } from "./dom.js";
 import { count, moment } from "./format.js";
+
+export const describeFit = ({ version, readings, time }) =>
+  version
+    ? `Map ${version} · ${count(readings)} readings · ${moment(time, Infinity, "medium")} UTC`
+    : "No map yet";
 
 export class History {
   #slider = byId("slider");
@@ -22,6 +27,7 @@ export class History {
     return this.#chosen === null;
   }
 
+  /** The one that is asked for, which may not be on screen yet. */
   get version() {
     return this.#chosen ?? this.#fits.at(-1)?.version ?? 0;
   }
@@ -32,16 +38,12 @@ export class History {
     const index = fits.findLastIndex((fit) => fit.version <= this.version);
     this.#chosen = index >= 0 && index < fits.length - 1 ? fits[index].version : null;
     const fit = fits.find(({ version }) => version === this.version);
-    const words = fit
-      ? `Boundary ${fit.version} · ${count(fit.readings)} readings · ${moment(fit.time, Infinity)} UTC`
-      : "No boundary yet";
     Object.assign(this.#slider, {
       max: Math.max(fits.length - 1, 0),
       disabled: fits.length < 2,
-      ariaValueText: words,
+      ariaValueText: describeFit(fit ?? {}),
     });
     this.#slider.value = fits.indexOf(fit);
-    setText(byId("shown"), words);
     byId("latest").disabled = this.isLatest;
   }
 }

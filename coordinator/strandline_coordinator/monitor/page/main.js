@@ -1,8 +1,9 @@
-// Polls the coordinator, and hands its state to each part of the page.
+// Polls the monitor, and hands its state to each part of the page.
 
 import { getJson } from "./api.js";
-import { offerDownloads } from "./downloads.js";
-import { showHeader, showLost } from "./header.js";
+import { Attention } from "./attention.js";
+import { Downloads } from "./downloads.js";
+import { Header } from "./header.js";
 import { MapPanel } from "./map.js";
 import { NodeTable } from "./nodes.js";
 import { showSavings } from "./savings.js";
@@ -10,28 +11,35 @@ import { showTotals } from "./totals.js";
 
 const POLL_INTERVAL = 1000;
 
-const map = new MapPanel();
-const nodes = new NodeTable();
-let heardAt = null;
+const map = new MapPanel(() => header.update());
+const header = new Header(map);
+const nodes = new NodeTable((name) => map.locate(name));
+const attention = new Attention((filter) => nodes.reveal(filter));
+const downloads = new Downloads(map);
 
 async function refresh() {
-  const state = await getJson("live/state").catch(() => null);
-  if (state === null) return showLost(heardAt);
-  heardAt = Date.now() / 1000;
-  showHeader(state);
-  showTotals(state);
-  showSavings(state);
-  map.show(state);
-  nodes.show(state);
+  let state;
+  try {
+    state = await getJson("live/state");
+  } catch (error) {
+    return header.fail(error);
+  }
+  attention.show(state);
+  // With a store that cannot be read, the faults are all that is known.
+  if (state.mission) {
+    showTotals(state);
+    showSavings(state);
+    for (const part of [map, nodes, downloads]) part.show(state);
+  }
+  header.show(state);
 }
 
-async function poll() {
+async function poll(isFirst = false) {
   try {
-    if (!document.hidden || heardAt === null) await refresh();
+    if (isFirst || !document.hidden) await refresh();
   } finally {
     setTimeout(poll, POLL_INTERVAL);
   }
 }
 
-offerDownloads();
-poll();
+poll(true);

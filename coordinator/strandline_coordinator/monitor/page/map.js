@@ -1,125 +1,128 @@
-// The map panel: it fetches the layers that the slider and legend ask for, and has them painted.
+// The map panel. A map's picture, lines, legend and label change together, or not at all.
 
-import { getJson, Wanted } from "./api.js";
-import { byId, setText } from "./dom.js";
+import { get, getJson, Wanted } from "./api.js";
+import { byId, element, setText } from "./dom.js";
 import { showEmptyState } from "./empty.js";
-import { count, percent, roundStep } from "./format.js";
-import { Frame } from "./frame.js";
-import { History } from "./history.js";
-import { Painter, toPath } from "./painter.js";
+import { describeFit, History } from "./history.js";
+import { isOn, showLegend } from "./legend.js";
+import { Overlays } from "./overlays.js";
+import { Plane, toBounds } from "./plane.js";
 import { Probe } from "./probe.js";
-import { Viewport } from "./viewport.js";
+import { Underlay } from "./underlay.js";
+import { View } from "./view.js";
 
-const LONGEST_SCALE_BAR = 130; // pixels
-const SPECK = 1 / 6; // A survey smaller than this share of the area is shown by itself.
+// For so long, the map may be behind what is asked for before the page says so.
+const GRACE = 2000;
 
 export class MapPanel {
   #state = null;
-  #frame = null;
-  #isPaintDue = false;
-  #canvas = byId("map").querySelector("canvas");
-  #history = new History(() => this.#fetch());
-  #probe = new Probe(() => this.#repaint());
-  #shapes = new Wanted(fetchShapes, () => this.#takeArrival());
-  #sites = new Wanted(
-    () => getJson("live/sites"),
-    () => this.#takeArrival(),
-  );
-  #viewport = new Viewport(this.#canvas, {
-    onChange: () => this.#repaint(),
-    onPoint: (cell) => setText(byId("coordinates"), (cell && this.#frame?.describe(cell)) ?? ""),
-    onPick: (cell) => {
-      this.#probe.pick(cell);
-      this.#fetch();
+  #shown = null; // the map on screen
+  #fetched = null; // the last whose lines came, which may still lack its picture
+  #newest = null; // whose bounds the view follows
+  #picture = null;
+  #wasLatest = false; // when it was asked for
+  #upToDateAt = 0;
+  #history = new History(() => this.#update());
+  #view = new View({
+    // Not at once, so that a move that this panel makes does not call back into it.
+    onMove: () => queueMicrotask(() => this.#update()),
+    onPick: (point) => {
+      this.#probe.pick(point);
+      this.#update();
     },
   });
-  #painter = new Painter(this.#canvas, this.#viewport);
+  #probe = new Probe(this.#view);
+  #overlays = new Overlays(this.#view.leaflet);
+  #underlay = new Underlay(this.#view.leaflet);
+  #wanted = new Wanted(
+    (question) => this.#fetch(question),
+    (answer, question) => answer && this.#put(answer, question),
+  );
+  #onChange;
 
-  constructor() {
-    byId("zoom-in").onclick = () => this.#viewport.zoom(1.6);
-    byId("zoom-out").onclick = () => this.#viewport.zoom(1 / 1.6);
-    byId("zoom-fit").onclick = () => this.#viewport.goHome();
-    byId("legend").onchange = () => this.#repaint();
+  constructor(onChange) {
+    this.#onChange = onChange;
+    byId("layers").onchange = () => this.#update();
+  }
+
+  /** The one on screen. */
+  get version() {
+    return this.#shown?.version ?? 0;
+  }
+
+  /** In words, how the map on screen is not the newest; or null. */
+  get lag() {
+    if (this.#shown === null) return "Loading the map";
+    if (this.version === (this.#state.fits.at(-1)?.version ?? 0)) return null;
+    if (!this.#wasLatest) return "Earlier map";
+    return Date.now() > this.#upToDateAt + GRACE ? "Map is behind" : null;
   }
 
   show(state) {
-    const { mission } = state;
     this.#state = state;
-    this.#frame = new Frame(mission);
-    setText(byId("name-above"), mission.above);
-    setText(byId("name-below"), mission.below);
-    setText(byId("name-uncertain"), `under ${percent(mission.sure, 0)} sure`);
-    byId("truth-key").hidden = state.progress === null;
     showEmptyState(state);
     this.#history.show(state.fits);
-    this.#settleHome();
-    this.#fetch();
+    this.#update();
   }
 
-  #fetch() {
+  locate(name) {
+    const bounds = this.#overlays.boundsOf(name);
+    if (!bounds.isValid()) return;
+    byId("map-card").scrollIntoView();
+    const map = this.#view.leaflet;
+    map.fitBounds(bounds, { padding: [40, 40], maxZoom: map.getMaxZoom() - 3 });
+  }
+
+  #update() {
     if (this.#state === null) return;
-    const { run, report } = this.#state;
-    const { version } = this.#history;
-    this.#shapes.want(run, version);
-    this.#sites.want(run, report.sites, report.excluded);
-    this.#probe.update(this.#state, this.#frame, version);
-    this.#repaint();
+    const { run, plane, area } = this.#state;
+    const { version, isLatest } = this.#history;
+    const homes = this.#newest?.run === run ? this.#newest.homes : [area];
+    this.#view.settle(new Plane(plane), homes, area);
+    if (!this.#wanted.isWaiting) this.#upToDateAt = Date.now();
+    const style = { contours: +isOn("contours"), doubt: +isOn("doubt") };
+    this.#wanted.want({ run, version, isLatest, picture: { ...this.#view.frame, ...style } });
+    this.#underlay.show(this.#state);
+    if (this.#shown) {
+      this.#overlays.show(this.#shown, this.#state, this.#wasLatest);
+      this.#probe.update(this.#shown, this.#state.mission);
+    }
+    setText(byId("map-note"), this.#note(version));
+    this.#onChange();
   }
 
-  #takeArrival() {
-    setText(byId("name-sites"), this.#sites.value?.merged ? "sites, merged" : "sites");
-    this.#settleHome();
-    this.#repaint();
+  #note(version) {
+    const { isWaiting, error } = this.#wanted;
+    if (!isWaiting) return "";
+    if (error) return `Cannot load map ${version}; trying again.`;
+    const isStep = version !== this.version && !(this.#wasLatest && this.#history.isLatest);
+    return isStep || Date.now() > this.#upToDateAt + GRACE ? `Loading map ${version}…` : "";
   }
 
-  #settleHome() {
-    const { extent } = this.#state.mission;
-    const survey = this.#shapes.value?.box;
-    const side = ([left, bottom, right, top]) => Math.max(right - left, top - bottom);
-    this.#viewport.setHome(survey && side(survey) < SPECK * side(extent) ? survey : extent, extent);
+  /** Null if the view moves to take in the first map, which calls for another picture. */
+  async #fetch({ run, version, isLatest, picture }) {
+    if (this.#fetched?.run !== run || this.#fetched.version !== version) {
+      this.#fetched = { ...(await getJson("live/map", { run, version })), run };
+      if (isLatest) this.#newest = this.#fetched;
+      const before = JSON.stringify(this.#view.frame);
+      this.#update();
+      if (this.#shown === null && before !== JSON.stringify(this.#view.frame)) return null;
+    }
+    const response = await get("live/picture", { run, version, ...picture });
+    const image = element("img", { src: URL.createObjectURL(await response.blob()), alt: "" });
+    await image.decode();
+    URL.revokeObjectURL(image.src);
+    return { map: this.#fetched, image };
   }
 
-  #repaint() {
-    if (this.#isPaintDue || this.#state === null) return;
-    this.#isPaintDue = true;
-    requestAnimationFrame(() => {
-      this.#isPaintDue = false;
-      this.#paint();
-    });
+  #put({ map, image }, { isLatest, picture: { left, bottom, right, top } }) {
+    const bounds = toBounds([left, bottom, right, top].map(Number));
+    this.#picture?.remove();
+    this.#picture = L.imageOverlay(image, bounds, { pane: "field" }).addTo(this.#view.leaflet);
+    [this.#shown, this.#wasLatest, this.#upToDateAt] = [map, isLatest, Date.now()];
+    showLegend(map, this.#state);
+    for (const label of ["shown", "download-what"]) setText(byId(label), describeFit(map));
+    byId("map").dataset.version = map.version;
+    this.#update();
   }
-
-  #paint() {
-    const frame = this.#frame;
-    const isOn = (name) => byId("legend").querySelector(`[name=${name}]`).checked;
-    // Sites and nodes are as they are now, so they would mislead over an earlier boundary.
-    const isCurrent = (name) => isOn(name) && this.#history.isLatest;
-    const { layers = {}, version = 0 } = this.#shapes.value ?? {};
-    const located = this.#state.nodes.filter((node) => node.position);
-    this.#painter.paint({
-      frame,
-      layers: isOn("truth") ? layers : { ...layers, truth: null },
-      sites: isCurrent("sites") ? this.#sites.value : null,
-      nodes: isCurrent("nodes")
-        ? located.map((node) => ({ ...node, cell: frame.toCells(node.position) }))
-        : null,
-      picked: this.#probe.cell,
-    });
-    this.#canvas.dataset.version = version;
-    this.#probe.place(this.#viewport);
-    showScale(frame, this.#viewport.scale);
-  }
-}
-
-async function fetchShapes(run, version) {
-  const shapes = await getJson("live/map", { version });
-  const layers = Object.entries(shapes.layers).map(([name, lines]) => [name, toPath(lines)]);
-  return { ...shapes, layers: Object.fromEntries(layers) };
-}
-
-function showScale({ planar, resolution }, pixelsPerCell) {
-  const perPixel = resolution / pixelsPerCell;
-  const length = Number(roundStep(LONGEST_SCALE_BAR * perPixel).toPrecision(1));
-  const metric = length >= 1000 ? `${count(length / 1000)} km` : `${length} m`;
-  setText(byId("scale"), planar ? `${length >= 1 ? count(length) : length}` : metric);
-  byId("scale").style.width = `${length / perPixel}px`;
 }

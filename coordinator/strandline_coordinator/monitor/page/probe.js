@@ -1,64 +1,63 @@
-// The class and probability of a picked place, in a box beside it.
+// What the map says of a picked place, in a box beside it.
 
 import { getJson, Wanted } from "./api.js";
-import { byId, element } from "./dom.js";
-
-const GAP = 12;
+import { element } from "./dom.js";
+import { estimated } from "./format.js";
 
 export class Probe {
-  cell = null;
-  #box = byId("probe");
-  #about = null;
-  #answer;
+  #view;
+  #words;
+  #popup = L.popup({ closeOnClick: false, autoPan: true, maxWidth: 230, minWidth: 130 });
+  #answer = new Wanted(
+    (question) => getJson("live/place", question),
+    (answer, question) => this.#write(answer, question),
+  );
+  #question = null;
+  #picks = 0;
 
-  constructor(onChange) {
-    const ask = async (run, version, x, y) => ({
-      ...(await getJson("live/place", { version, x, y })),
-      cell: [x, y],
-    });
-    this.#answer = new Wanted(ask, () => {
-      this.#write();
-      onChange();
-    });
+  constructor(view) {
+    this.#view = view;
   }
 
-  pick(cell) {
-    this.cell = cell;
-    this.#write();
+  pick(point) {
+    this.#picks += 1;
+    this.#popup.setLatLng(point).setContent(this.#content("Asking…")).openOn(this.#view.leaflet);
   }
 
-  /** Ask again if the place or the boundary has changed. */
-  update({ run, mission }, frame, version) {
-    this.#about = { mission, frame };
-    if (this.cell) this.#answer.want(run, version, ...this.cell);
+  /** Ask again if the place or the map has changed. */
+  update({ run, version, names }, { unit }) {
+    if (!this.#popup.isOpen()) return;
+    const { lng: x, lat: y } = this.#popup.getLatLng();
+    this.#words = { ...names, unit };
+    this.#question = { run, version, x, y, pick: this.#picks };
+    this.#answer.want(this.#question);
+    if (this.#answer.error) this.#fill("No answer", "Trying again");
   }
 
-  place(viewport) {
-    if (!this.cell) return;
-    const [x, y] = viewport.toPixel(this.cell);
-    const { offsetWidth: width, offsetHeight: height } = this.#box;
-    const [right, bottom] = viewport.size;
-    Object.assign(this.#box.style, {
-      left: `${Math.max(Math.min(x - width / 2, right - width - 4), 4)}px`,
-      top: `${y > height + GAP ? y - height - GAP : y + GAP}px`,
-      visibility: x < 0 || y < 0 || x > right || y > bottom ? "hidden" : "",
-    });
-  }
-
-  #write() {
-    const answer = this.#answer.value;
-    if (!this.cell || String(answer?.cell) !== String(this.cell))
-      return this.#box.replaceChildren();
-    const { mission, frame } = this.#about;
-    const [name, chance] =
-      answer.label > 0
-        ? [mission.above, answer.probability]
-        : [mission.below, 1 - answer.probability];
+  #write({ label, probability, surveyed, estimate, deviation }, question) {
+    if (JSON.stringify(question) !== JSON.stringify(this.#question)) return;
+    if (!surveyed) return this.#fill("Not surveyed", "The map does not know this place");
+    const { above, below, unit } = this.#words;
+    const [name, chance] = label > 0 ? [above, probability] : [below, 1 - probability];
     const likely = chance > 0.99 ? "over 99% likely" : `${Math.round(100 * chance)}% likely`;
-    this.#box.replaceChildren(
-      element("b", {}, answer.surveyed ? name : "Not surveyed"),
-      element("span", {}, answer.surveyed ? likely : "No recent reading is near"),
-      element("small", {}, frame.describe(this.cell)),
+    this.#fill(name, likely, ...(estimate === null ? [] : [estimated(estimate, deviation, unit)]));
+  }
+
+  /** Only a pick may move the map to make room: a later answer finds the user elsewhere. */
+  #fill(...lines) {
+    const { options } = this.#popup;
+    options.autoPan = this.#popup.getContent().firstChild.textContent === "Asking…";
+    this.#popup.setContent(this.#content(...lines));
+    options.autoPan = true;
+  }
+
+  #content(heading, ...lines) {
+    return element(
+      "div",
+      { id: "probe", role: "status" },
+      element("b", {}, heading),
+      ...lines.map((line) => element("span", {}, line)),
+      element("small", {}, this.#view.plane?.describe(this.#popup.getLatLng()) ?? ""),
     );
   }
 }

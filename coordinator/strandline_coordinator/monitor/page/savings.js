@@ -2,26 +2,30 @@
 
 import { drawChart, linearScale, logScale } from "./chart.js";
 import { byId, element, setText } from "./dom.js";
-import { against, bytes, count, money, percent } from "./format.js";
+import { against, age, bytes, count, money, percent } from "./format.js";
 
-const SERIES = {
-  stream: "baseline_stream_bytes",
-  batch: "baseline_batch_bytes",
-  downlink: "downlink_bytes",
-  uplink: "uplink_bytes",
-};
+export function showSavings({ report, samples, fits, nodes, mission, now, running }) {
+  const series = {
+    stream: "baseline_stream_bytes",
+    batch: mission.batch_baseline,
+    downlink: "downlink_bytes",
+    uplink: "uplink_bytes",
+  };
+  for (const [name, key] of Object.entries(series))
+    setText(byId(`bytes-${name}`), `${count(report[key])} B`);
+  setText(byId("name-batch"), `all ${mission.sends_values ? "values" : "labels"}, compressed`);
+  showVerdicts(report, [report[series.stream], report[series.batch]], mission.price_per_mb);
+  setText(byId("price"), footnote(report, nodes, mission, now));
 
-export function showSavings({ report, samples, fits, mission, now }) {
-  for (const key of Object.values(SERIES)) setText(byId(key), `${count(report[key])} B`);
-  showVerdicts(report, mission.price_per_mb);
-
-  const timeline = [...samples, { ...report, time: now }];
-  const span = [timeline[0].time, now];
+  // A saved result's chart ends where its survey did.
+  const end = running ? now : Math.max(samples.at(-1)?.time ?? 0, fits.at(-1)?.time ?? 0) || now;
+  const timeline = [...samples, { ...report, time: end }];
+  const span = [timeline[0].time, end];
   showError(
     fits.filter((fit) => fit.error !== null),
     span,
   );
-  const lines = Object.entries(SERIES).map(([name, key]) => ({
+  const lines = Object.entries(series).map(([name, key]) => ({
     name,
     points: timeline
       .filter((sample) => sample[key] > 0)
@@ -30,7 +34,7 @@ export function showSavings({ report, samples, fits, mission, now }) {
   drawChart(byId("bytes-chart"), lines, span, logScale, bytes);
 }
 
-function showVerdicts(report, price) {
+function showVerdicts(report, baselines, price) {
   const bothWays = report.uplink_bytes + report.downlink_bytes;
   const rows = [
     ["Uplink", (baseline) => against(report.uplink_bytes, baseline)],
@@ -40,16 +44,25 @@ function showVerdicts(report, price) {
     rows.push(["Cost, both ways", (baseline) => worth(baseline - bothWays, price)]);
   byId("verdicts").tBodies[0].replaceChildren(
     ...rows.map(([name, judge]) => {
-      const cells = [SERIES.stream, SERIES.batch].map((key) => {
-        const [textContent, className] = judge(report[key]);
+      const cells = baselines.map((baseline) => {
+        // A node's first status has its bytes, and no readings yet to set them against.
+        const [textContent, className] = baseline ? judge(baseline) : ["–", ""];
         return element("td", { textContent, className });
       });
       return element("tr", {}, element("th", { scope: "row" }, name), ...cells);
     }),
   );
-  const pricing =
-    price === null ? "Set price_per_mb in the mission to see the cost." : `At ${price} per MB.`;
-  setText(byId("price"), `Baselines are uplink only. ${pricing}`);
+}
+
+function footnote(report, nodes, { price_per_mb: price, bill_tcp }, now) {
+  const times = nodes.map((node) => node.status_at).filter(Boolean);
+  const ages = new Set([Math.max(...times), Math.min(...times)].map((time) => age(now - time)));
+  return [
+    times.length ? `As nodes reported, ${[...ages].join(" to ").replace(" ago to", " to")}.` : "",
+    "Baselines are uplink only.",
+    bill_tcp && report.tcp_bytes ? `With TLS and TCP, both ways: ${bytes(report.tcp_bytes)}.` : "",
+    price === null ? "Set price_per_mb in the mission to see the cost." : `At ${price} per MB.`,
+  ].join(" ");
 }
 
 function worth(bytesSaved, price) {

@@ -3,17 +3,20 @@
 import { byId, setText } from "./dom.js";
 import { against, count, counts, percent } from "./format.js";
 
-export function showTotals({ report, states, nodes }) {
+export function showTotals({ report, conditions, nodes, mission }) {
+  show("nodes", [count(nodes.length)], counts(conditions) || "none heard yet");
+
   const skipped = Object.values(report.skipped).reduce((sum, number) => sum + number, 0);
-  const left = nodes.filter((node) => node.has_left).length;
-  const byState = counts({ ...states, silent: states.silent - left, signed_off: left });
-  show("nodes", [count(report.nodes)], byState || "none heard yet");
-  show("readings", [count(report.readings)], `${skipped ? count(skipped) : "none"} skipped`);
+  const { spikes, lost_readings: lost } = report;
+  const unused = counts({ lost, skipped, spikes }) || "none reported skipped";
+  show("readings", [count(report.readings)], unused, lost ? "loss" : "");
+
+  setText(byId("name-total-sites"), mission.sends_values ? "Knots sent" : "Sites sent");
   const share = report.readings ? `${percent(report.sites / report.readings)} of readings` : "";
   show("sites", [count(report.sites)], share);
 
-  for (const name of ["stream", "batch"]) {
-    const baseline = report[`baseline_${name}_bytes`];
+  const baselines = { stream: report.baseline_stream_bytes, batch: report[mission.batch_baseline] };
+  for (const [name, baseline] of Object.entries(baselines)) {
     const [words, verdict] = against(report.uplink_bytes + report.downlink_bytes, baseline);
     const about = verdict ? `${words} with downlink` : "not yet reported";
     show(name, against(report.uplink_bytes, baseline), about, verdict);

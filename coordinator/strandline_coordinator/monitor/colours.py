@@ -1,0 +1,98 @@
+"""The field's colours: warm on the hazard's side of the threshold, and blue on the other."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from strandline.arrays import Floats
+from strandline.mission import Mission
+
+# From the threshold outwards. Orange and blue stay apart under colour blindness.
+_WARM = np.array([(251, 216, 160), (240, 150, 70), (200, 80, 15)])
+_COOL = np.array([(205, 229, 244), (116, 174, 217), (42, 106, 165)])
+_SHADES = 40  # on each side; a picture of fewer colours packs smaller
+_OF_A_CLASS = 0.3  # the strength for ground of which only the side is known
+_OUTLYING = 0.02
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Its stops take equal shares of a side's colours, so that levels spread a skewed quantity."""
+
+    mission: Mission
+    stops: tuple[float, ...]  # rising; none, if the field has only labels
+
+    @classmethod
+    def of(cls, mission: Mission, estimates: Floats) -> "Scale":
+        """From a sample of the surveyed ground."""
+        if not len(estimates) or not mission.all_levels:
+            return cls(mission, ())
+        lowest, highest = mission.all_levels[0], mission.all_levels[-1]
+        ends = [
+            _rounded(float(np.quantile(beyond, share)), level)
+            for beyond, share, level in (
+                (estimates[estimates < lowest], _OUTLYING, lowest),
+                (estimates[estimates > highest], 1 - _OUTLYING, highest),
+            )
+            if len(beyond)
+        ]
+        return cls(mission, tuple(sorted({*mission.all_levels, *ends})))
+
+    def paint(self, estimate: Floats, log_odds: Floats) -> Floats:
+        """Red, green and blue along a new last axis. The side is always that of the odds."""
+        strength = np.full(estimate.shape, _OF_A_CLASS)
+        if self.stops:
+            known = np.abs(np.interp(estimate, self.stops, self._strengths))
+            strength = np.where(np.isnan(estimate), strength, known)
+        shade = np.rint(strength * (_SHADES - 1)).astype(np.intp)
+        colours: Floats = self._shades.reshape(-1, 3).take(shade + _SHADES * (log_odds > 0), 0)
+        return colours
+
+    def legend(self) -> dict[str, Any]:
+        mission, (below, above) = self.mission, self._shades
+        shade = round(_OF_A_CLASS * (_SHADES - 1))
+        kinds = dict.fromkeys(mission.all_levels, "level") | {mission.threshold: "threshold"}
+        return {
+            "above": _css(above[shade]),
+            "below": _css(below[shade]),
+            "above_ink": _css(above[-1] * 0.7),
+            "below_ink": _css(below[-1] * 0.7),
+            "hazard": {1: "above", -1: "below"}.get(mission.hazard_label or 0),
+            "stops": [{"value": stop, "kind": kinds.get(stop, "end")} for stop in self.stops],
+            "gradient": list(map(_css, self._gradient())),
+        }
+
+    def _gradient(self) -> Floats:
+        if not self.stops:
+            return np.empty((0, 3))
+        steps = np.arange(len(self.stops))
+        values = np.interp(np.linspace(0, steps[-1], 128), steps, self.stops)
+        return self.paint(values, values - (self.mission.threshold or 0))
+
+    @cached_property
+    def _strengths(self) -> Floats:
+        """For each stop: from -1, through 0 at the threshold, to 1."""
+        steps = np.arange(len(self.stops)) - self.stops.index(self.mission.threshold or 0)
+        strengths: Floats = steps / np.maximum(np.where(steps < 0, -steps[0], steps[-1]), 1)
+        return strengths
+
+    @cached_property
+    def _shades(self) -> Floats:
+        """Those below the threshold, and those above."""
+        ramps = (_WARM, _COOL) if self.mission.hazard_label == -1 else (_COOL, _WARM)
+        along = np.linspace(0, 2, _SHADES)
+        shades = [[np.interp(along, range(3), channel) for channel in ramp.T] for ramp in ramps]
+        return np.array(shades).transpose(0, 2, 1).copy()
+
+
+def _rounded(end: float, level: float) -> float:
+    """To a round number, about as far from the level."""
+    digits = -math.floor(math.log10(abs(end - level) / 3))
+    return round(end, digits) + 0.0
+
+
+def _css(colour: Floats) -> str:
+    return "#" + bytes(np.rint(colour).astype(np.uint8)).hex()

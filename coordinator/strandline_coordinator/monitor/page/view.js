@@ -1,0 +1,107 @@
+// The Leaflet map, its controls and its scale bar.
+
+import { byId, setText } from "./dom.js";
+import { count, roundStep } from "./format.js";
+import { toBounds, WORLD } from "./plane.js";
+
+const LONGEST_SCALE_BAR = 130; // pixels
+const MOST_PIXELS_A_CELL = 40;
+const MOST_PIXELS = 1_500_000; // in a picture
+const PANES = ["underlay", "field", "tracks", "lines", "sites", "nodes"]; // the lowest first
+
+export class View {
+  leaflet = L.map("map", {
+    // The monitor projects everything. Only an underlay's tiles repeat beyond 180°.
+    crs: { ...L.CRS.Simple, wrapLng: [0, WORLD] },
+    center: [0, 0],
+    zoom: 0,
+    minZoom: -30,
+    zoomSnap: 0.1,
+    zoomControl: false,
+    attributionControl: false,
+    fadeAnimation: false,
+    trackResize: false,
+  });
+  plane = null;
+  #homes = []; // a box for each separate survey
+  #survey = 0;
+  #isAtHome = true;
+
+  constructor({ onMove, onPick }) {
+    const map = this.leaflet;
+    PANES.forEach((name, index) => (map.createPane(name).style.zIndex = 300 + index));
+    byId("zoom-in").onclick = () => map.zoomIn();
+    byId("zoom-out").onclick = () => map.zoomOut();
+    byId("zoom-fit").onclick = () => this.#goHome();
+    byId("next-survey").onclick = () => this.#goHome(this.#survey + 1);
+    map.on("movestart", () => (this.#isAtHome = false));
+    map.on("moveend", () => {
+      this.#showScale();
+      onMove();
+    });
+    map.on("click", ({ latlng }) => onPick(latlng));
+    map.on("mousemove", ({ latlng }) => this.#showCoordinates(latlng));
+    map.on("mouseout", () => setText(byId("coordinates"), ""));
+    // The crosshair is for the keyboard alone.
+    for (const type of ["keyup", "pointerdown"])
+      addEventListener(type, () => byId("map").classList.toggle("keyed", type === "keyup"));
+    map.on("keydown", ({ originalEvent: event }) => {
+      if (event.target !== map.getContainer() || event.ctrlKey || event.metaKey) return;
+      if (event.key === "0") this.#goHome();
+      else if (event.key === "Enter" || event.key === " ") onPick(map.getCenter());
+      else return;
+      event.preventDefault();
+    });
+    new ResizeObserver(() => {
+      map.invalidateSize();
+      if (this.#isAtHome) this.#goHome();
+    }).observe(map.getContainer());
+  }
+
+  /** What is on screen: its box on the plane, and the pixels to paint it in. */
+  get frame() {
+    const { x: width, y: height } = this.leaflet.getSize();
+    const density = Math.min(devicePixelRatio, 2, Math.sqrt(MOST_PIXELS / (width * height)));
+    const [columns, rows] = [width, height].map((side) => Math.max(Math.floor(side * density), 1));
+    const [left, bottom, right, top] = this.leaflet.getBounds().toBBoxString().split(",");
+    return { left, bottom, right, top, columns, rows, density: density.toFixed(2) };
+  }
+
+  /** The view follows its home until the user moves it. */
+  settle(plane, homes, area) {
+    const isAnother = JSON.stringify(plane) !== JSON.stringify(this.plane);
+    if (!isAnother && String(homes) === String(this.#homes)) return;
+    [this.plane, this.#homes] = [plane, homes];
+    const bounds = toBounds(area);
+    const cell = plane.resolution / plane.lengthAt(bounds.getCenter());
+    const side = Math.max(area[2] - area[0], area[3] - area[1]);
+    const [minZoom, maxZoom] = [32 / side, MOST_PIXELS_A_CELL / cell].map(Math.log2);
+    Object.assign(this.leaflet.options, { minZoom, maxZoom });
+    byId("next-survey").hidden = homes.length < 2;
+    if (isAnother || this.#isAtHome) this.#goHome();
+  }
+
+  #goHome(survey = this.#survey) {
+    const homes = this.#homes;
+    if (!homes.length) return;
+    this.#survey = survey % homes.length;
+    setText(byId("next-survey"), `Survey ${this.#survey + 1} of ${homes.length} ›`);
+    this.leaflet.fitBounds(toBounds(homes[this.#survey]), { animate: false, padding: [10, 10] });
+    this.#isAtHome = true;
+  }
+
+  #showCoordinates(point) {
+    setText(byId("coordinates"), this.plane?.describe(point) ?? "");
+  }
+
+  #showScale() {
+    const { plane, leaflet: map } = this;
+    if (plane === null) return;
+    const perPixel = plane.lengthAt(map.getCenter()) / 2 ** map.getZoom();
+    const length = Number(roundStep(LONGEST_SCALE_BAR * perPixel).toPrecision(1));
+    const metric = length >= 1000 ? `${count(length / 1000)} km` : `${length} m`;
+    setText(byId("scale"), plane.planar ? `${length >= 1 ? count(length) : length}` : metric);
+    byId("scale").style.width = `${length / perPixel}px`;
+    if (map.getContainer().matches(".keyed:focus")) this.#showCoordinates(map.getCenter());
+  }
+}

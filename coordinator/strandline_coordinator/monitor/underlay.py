@@ -1,0 +1,140 @@
+"""The chart beneath the field: a tile address, an MBTiles file or GeoJSON."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely.affinity import translate
+from shapely.geometry.base import BaseGeometry
+
+from strandline.errors import StrandlineError
+from strandline.mission import Mission
+from strandline_coordinator.monitor.plane import MERCATOR_LIMIT, Plane
+
+MOST_GEOJSON_BYTES = 64 * 2**20
+_IMAGES = b"\x89PNG", b"\xff\xd8", b"RIFF"
+
+
+def plane_for(mission: Mission) -> Plane:
+    is_tiled = _kind(mission) in ("address", "mbtiles")
+    return Plane(mission.frame, is_tiled and _suits_tiles(mission))
+
+
+def tile_host(mission: Mission) -> str:
+    """Where a page must be allowed to load images from, if anywhere."""
+    host = re.match(r"https?://[^/]+", mission.underlay or "")
+    return host[0].replace("{s}", "*") if host else ""
+
+
+def describe_underlay(mission: Mission) -> dict[str, Any]:
+    """What the page needs to draw it. Raises StrandlineError if it cannot be used."""
+    kind = _kind(mission)
+    described = {"kind": kind, "credit": mission.underlay_credit}
+    if mission.underlay is None:
+        return described
+    if kind == "geojson":
+        return described | {"shapes": _shapes(mission, Path(mission.underlay))}
+    if not _suits_tiles(mission):
+        raise StrandlineError(
+            f"tiles need longitude and latitude, within {MERCATOR_LIMIT:g}° of the equator; "
+            "give this mission a GeoJSON underlay"
+        )
+    if kind == "address":
+        if unknown := set(re.findall(r"\{.*?\}", mission.underlay)) - {
+            *map("{{{}}}".format, "szxyr")
+        }:
+            raise StrandlineError(f"in the tile address, put a value for {min(unknown)}")
+        return described | {"address": mission.underlay}
+    with _mbtiles(mission.underlay) as db:
+        zooms = [
+            db.execute(f"SELECT {end}(zoom_level) FROM tiles").fetchone()[0]
+            for end in ("min", "max")
+        ]
+        (tile,) = db.execute("SELECT tile_data FROM tiles").fetchone() or (b"",)
+    if not (isinstance(tile, bytes) and tile.startswith(_IMAGES)):
+        raise StrandlineError(f"{mission.underlay} holds no PNG, JPEG or WebP tiles")
+    return described | {"zooms": zooms}
+
+
+def read_tile(mission: Mission, zoom: int, x: int, y: int) -> bytes:
+    found = None
+    if mission.underlay and _kind(mission) == "mbtiles":
+        query = "SELECT tile_data FROM tiles WHERE (zoom_level, tile_column, tile_row) = (?, ?, ?)"
+        with _mbtiles(mission.underlay) as db:
+            # MBTiles counts its rows from the south.
+            found = db.execute(query, (zoom, x, 2**zoom - 1 - y)).fetchone()
+    if found is None or not isinstance(found[0], bytes):
+        raise StrandlineError("the underlay has no such tile")
+    return found[0]
+
+
+def _kind(mission: Mission) -> str | None:
+    if mission.underlay is None:
+        return None
+    if "://" in mission.underlay:
+        return "address"
+    return "mbtiles" if mission.underlay.lower().endswith(".mbtiles") else "geojson"
+
+
+def _suits_tiles(mission: Mission) -> bool:
+    area = mission.bounds
+    return not mission.planar and max(area.north, -area.south) <= MERCATOR_LIMIT
+
+
+@contextmanager
+def _mbtiles(path: str) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(
+            sqlite3.connect(f"{Path(path).resolve().as_uri()}?immutable=1&mode=ro", uri=True)
+        ) as db:
+            yield db
+    except sqlite3.Error as error:
+        raise StrandlineError(f"cannot read {path} as MBTiles: {error}") from error
+
+
+def _shapes(mission: Mission, path: Path) -> dict[str, list[list[float]]]:
+    """Rings, lines and points near the mission's area, each as x, y, x, y and so on."""
+    parts = np.array(list(_near_area(mission, _read_geojson(path))), object)
+    if not len(parts):
+        raise StrandlineError(
+            f"nothing in {path} lies near the mission's area; its coordinates must be "
+            + ("the mission's x and y" if mission.planar else "longitude and latitude")
+        )
+    plane, dimensions = plane_for(mission), shapely.get_dimensions(parts)
+    rings = shapely.get_rings(shapely.orient_polygons(parts[dimensions == 2]))
+    kinds = {"rings": rings, "lines": parts[dimensions == 1], "points": parts[dimensions == 0]}
+    return {
+        kind: [
+            plane.listed(mission.frame.to_cells(shapely.get_coordinates(shape))).ravel().tolist()
+            for shape in shapes
+        ]
+        for kind, shapes in kinds.items()
+    }
+
+
+def _read_geojson(path: Path) -> BaseGeometry:
+    try:
+        if path.stat().st_size > MOST_GEOJSON_BYTES:
+            raise StrandlineError(f"{path} is over {MOST_GEOJSON_BYTES >> 20} MiB; clip it")
+        return shapely.from_geojson(path.read_text("utf-8-sig", "replace"))
+    except OSError as error:
+        raise StrandlineError(f"cannot read {path}: {error.strerror}") from error
+    except shapely.errors.GEOSException as error:
+        raise StrandlineError(f"{path} is not GeoJSON: {str(error)[:200]}") from error
+
+
+def _near_area(mission: Mission, shape: BaseGeometry) -> Iterator[BaseGeometry]:
+    area = mission.bounds
+    reach = max(area.width, area.north - area.south)
+    box = area.west - reach, area.south - reach, area.west + area.width + reach, area.north + reach
+    for turn in (0,) if mission.planar else (-360, 0, 360):
+        near = shapely.clip_by_rect(translate(shape, turn), *box)
+        # Straight edges bend when they are projected.
+        smooth = shapely.segmentize(near.simplify(reach / 20_000), reach / 64)
+        parts = shapely.get_parts(shapely.get_parts(smooth))
+        yield from parts[~shapely.is_empty(parts)]
