@@ -17,8 +17,7 @@ from strandline.model.sites import tallies
 from strandline.protocol.v1 import wire
 from strandline.storage import database
 from strandline.storage.saved_map import load_map
-from strandline_coordinator.mapping.mapper import stored_sites
-from support.world import MQTT, World, count_instead_of_fitting, square_mission, walk
+from support.world import MQTT, World, count_instead_of_fitting, square_mission, stored_sites, walk
 
 STEP = 6.0
 
@@ -168,7 +167,7 @@ def weather(storm):
             stored = zip(*sites["xy"].T.tolist(), sites["positive"].tolist(), strict=True)
             assert Counter(stored) == Counter(journalled)
         current = world.coordinator.fit
-        unfitted = stored_sites(world.coordinator.store, current.upto, 2**62, frozenset())
+        unfitted = stored_sites(world.coordinator.store, current.upto)
         assert sum(map(len, unfitted)) == 0
         for name, node in world.nodes.items():
             assert node.progress().held_tag == wire.boundary_tag(current.pushed)

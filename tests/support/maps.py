@@ -4,11 +4,9 @@ import numpy as np
 
 from strandline.mission import Mission
 from strandline.mission.geography import Area
-from strandline.model.boundary import Boundary
 from strandline.protocol.v1.site_codec import decode_sites, encode_sites
 from strandline_agent.summarise.policies import make_policy
-from strandline_coordinator.mapping.fusion import Fusion
-from strandline_coordinator.mapping.push.downlink import next_push
+from strandline_testbed.bench.field_base import DirectBase
 
 SQUARE = Area(True, 0.0, 0.0, 1.0, 1.0)
 MISSION = Mission.covering(SQUARE)
@@ -24,15 +22,14 @@ def sites_of(scenario):
     return decode_sites([encode_sites(policy.select(patch)) for patch in scenario.patches()])[0]
 
 
-def fuse(mission, *batches, previous=None):
-    fusion = Fusion(mission)
-    for sites in batches:
-        fusion.add(sites)
-    return fusion.fit(previous or Boundary.empty())
+def site_bodies(sites):
+    return [encode_sites(sites[start : start + 500]) for start in range(0, len(sites), 500)]
 
 
-def compact(full, budget, pushed=None, visited=()):
-    return next_push(full, np.reshape(visited, (-1, 2)), pushed, budget)
+def fuse(mission, *batches):
+    """The field of these sites."""
+    bodies = [body for sites in batches for body in site_bodies(sites)]
+    return DirectBase(mission, {"a": bodies}).fit().field
 
 
 def cells(*world):

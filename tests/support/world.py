@@ -1,13 +1,14 @@
 """Nodes and a coordinator joined in memory, on a virtual clock."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 
 from strandline.mission import Mission
 from strandline.mission.geography import Area
 from strandline.model.boundary import Boundary
-from strandline.model.sites import no_sites, tallies
+from strandline.model.sites import no_sites
 from strandline.protocol.v1 import wire
 from strandline.transport.limits import Limits
 from strandline.transport.mqtt.broker import publish_size
@@ -16,7 +17,9 @@ from strandline_agent.core.node import Node
 from strandline_agent.reading import Reading
 from strandline_coordinator.core.coordinator import Coordinator
 from strandline_coordinator.mapping import mapper
+from strandline_coordinator.mapping.evidence import Decoder
 from strandline_coordinator.reporting.overview import node_views, report
+from strandline_coordinator.storage.history import NO_FIT
 
 MQTT = Limits(carries_version_1=True, overhead=10)
 START = 1_800_000_000.0
@@ -38,26 +41,25 @@ def walk(count, seed=0, start=START - 10**7):
     return [Reading(start + i, x, y, x) for i, (x, y) in enumerate(path.tolist())]
 
 
-class CountingFusion:
-    """Stands in for the fit where only delivery is tested. Its map changes with every reading."""
-
-    def __init__(self, mission):
-        self.readings = 0
-
-    def add(self, sites):
-        self.readings += int(tallies(sites).sum())
-
-    def visited(self):
-        return np.zeros((0, 2))
-
-    def fit(self, previous):
-        weights = np.zeros((1, 1), np.int8)
-        return Boundary((0, 0, self.readings + 1, 1), weights, 1, np.zeros((1, 1), bool))
+def stored_sites(store, after=0):
+    batches = Decoder().batches(store.evidence(after, 2**62))
+    anchored = [no_sites()]
+    for batch in (batch for batch in batches if batch.sites):
+        anchored.append(np.concatenate(batch.sites))
+        anchored[-1]["time"] = batch.anchored(anchored[-1]["time"], batch.site_rows)
+    return np.concatenate(anchored)
 
 
 def count_instead_of_fitting(monkeypatch):
-    monkeypatch.setattr(mapper, "Fusion", CountingFusion)
-    monkeypatch.setattr(mapper, "next_push", lambda full, *_: full.encode())
+    """Stands in for the fit where only delivery is tested. Its push changes with every reading."""
+
+    def fit(self, request):
+        blank = np.zeros((1, 1), np.int8)
+        pushed = Boundary((0, 0, request.readings + 1, 1), blank, 1, blank > 0).encode()
+        counts = {name: getattr(request, name) for name in ("version", "time", "upto", "readings")}
+        return replace(NO_FIT, **counts, pushed=pushed if request.readings else None)
+
+    monkeypatch.setattr(mapper.Mapper, "fit", fit)
 
 
 class World:
@@ -126,7 +128,7 @@ class World:
     @property
     def sites(self):
         store = self.coordinator.store
-        return np.concatenate([no_sites(), *mapper.stored_sites(store, 0, 2**62, frozenset())])
+        return stored_sites(store)
 
     def summaries_sent(self):
         return [message for _, _, message in self.sent if message.body is not None]

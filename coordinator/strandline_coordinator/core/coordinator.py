@@ -10,7 +10,6 @@ from strandline.mission import Mission
 from strandline.protocol.status import Status
 from strandline.protocol.v1 import wire
 from strandline.storage.database import transaction
-from strandline.storage.saved_map import save_map
 from strandline.storage.state_folder import lock_folder
 from strandline.transport.limits import Limits
 from strandline.transport.mqtt.broker import down_topic, publish_size
@@ -18,7 +17,7 @@ from strandline_coordinator.core.fleet import MAX_NODES, Fleet, Member
 from strandline_coordinator.core.ingest import Ingest
 from strandline_coordinator.core.settling import Settling
 from strandline_coordinator.mapping.mapper import FitRequest, Mapper, corrections_stamp
-from strandline_coordinator.storage.history import Fit, load_fit, save_fit, save_sample
+from strandline_coordinator.storage.history import Fit, load_fit, publish_fit, save_fit, save_sample
 from strandline_coordinator.storage.nodes import count, merge_incarnations
 from strandline_coordinator.storage.store import Incarnation, Store
 
@@ -184,9 +183,8 @@ class Coordinator:
         self._push_payload = wire.pack_downlink(
             wire.Push(self.mission.fingerprint, fit.pushed or b"")
         )
-        encoded = fit.boundary.encode() if fit.version else None
         try:
-            save_map(self.store.folder, self.mission, encoded, durable=self._durable)
+            publish_fit(self.store, fit, durable=self._durable)
         except OSError as error:
             log.error("cannot save the boundary in %s: %s", self.store.folder, error.strerror)
 

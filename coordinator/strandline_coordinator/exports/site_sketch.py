@@ -7,7 +7,7 @@ import numpy as np
 
 from strandline.model.sites import SITE, Sites, merge_by_square, no_sites, tallies
 from strandline.storage.journal_file import READING, Readings, read_journal
-from strandline_coordinator.exports.points import stored_points
+from strandline_coordinator.mapping.evidence import stored_points
 from strandline_coordinator.storage.exclusions import Exclusion, exclusions
 from strandline_coordinator.storage.store import Store
 

@@ -22,9 +22,9 @@ from strandline_coordinator.exports.features import (
     doubt_features,
     map_features,
 )
-from strandline_coordinator.exports.points import stored_points
 from strandline_coordinator.exports.shapes import SURE
 from strandline_coordinator.exports.snapshot import Snapshot, Source
+from strandline_coordinator.mapping.evidence import stored_points
 from strandline_coordinator.storage.store import Store
 
 _TIMES = 0, 253_402_300_799  # the years 1970 to 9999

@@ -1,22 +1,21 @@
-"""Folds stored summaries into the fusion and fits it. It runs off the event loop."""
+"""From the stored summaries to a fit. It runs off the event loop."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
-from itertools import islice
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
-from strandline.arrays import Ints
-from strandline.model.field import Field
-from strandline.model.sites import Sites, tallies
-from strandline.protocol.v1.site_codec import decode_sites
-from strandline_coordinator.mapping.fusion import Fusion
-from strandline_coordinator.mapping.push.downlink import next_push
-from strandline_coordinator.storage.exclusions import excluded_nodes
-from strandline_coordinator.storage.history import Fit, FitNotes
+from strandline_coordinator.mapping.corrections.corrector import Corrector
+from strandline_coordinator.mapping.corrections.files import file_stamp
+from strandline_coordinator.mapping.fit.tiling import Tiling
+from strandline_coordinator.mapping.gathering import Gathering
+from strandline_coordinator.mapping.push import make_offer
+from strandline_coordinator.mapping.tracks import TrackKeeper
+from strandline_coordinator.storage.exclusions import exclusions
+from strandline_coordinator.storage.history import Fit
 from strandline_coordinator.storage.store import Store
-
-_SUMMARIES_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -26,71 +25,65 @@ class FitRequest:
     time: float
     upto: int
     readings: int
+    has_version_1_nodes: bool = True
 
 
 def corrections_stamp(store: Store) -> Hashable:
     """Changes when anything but new evidence calls for another fit. It is asked twice a second."""
-    return excluded_nodes(store)
+    return exclusions(store), file_stamp(store.mission.water_level), file_stamp(store.mission.mask)
 
 
-def decoded_summaries(
-    store: Store, after: int, upto: int, excluded: frozenset[str]
-) -> Iterator[tuple[Sites, Sequence[str], Ints]]:
-    """Bounded chunks: sites with anchored times, the summaries' nodes, and each site's summary."""
-    rows = (row for row in store.evidence(after, upto) if row.node not in excluded)
-    while chunk := list(islice(rows, _SUMMARIES_AT_ONCE)):
-        _, nodes, _, _, received_at, offsets, bodies = zip(*chunk, strict=True)
-        sites, owner = decode_sites(bodies)
-        anchored = sites["time"] + np.array(offsets)[owner]
-        sites["time"] = np.minimum(anchored, np.array(received_at)[owner])
-        yield sites, nodes, owner
-
-
-def stored_sites(store: Store, after: int, upto: int, excluded: frozenset[str]) -> Iterator[Sites]:
-    """The sites inside the area, with their times anchored, a bounded chunk at a time."""
-    left, bottom, right, top = store.mission.extent
-    middle, reach = ((left + right) / 2, (bottom + top) / 2), np.array([right - left, top - bottom])
-    for sites, _, _ in decoded_summaries(store, after, upto, excluded):
-        # The margin allows for quantisation. Sites beyond it wait for the area to grow.
-        inside = (np.abs(sites["xy"] - middle) <= reach / 2 + 16).all(axis=1)
-        yield sites[inside & (tallies(sites) > 0)]
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 class Mapper:
-    _folded: int  # the id of the last summary in the fusion
-    _is_sound: bool
-
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._start_afresh(frozenset())
+        self._store, self._mission = store, store.mission
+        self._gathering, self._excluded = Gathering(store.mission.extent), exclusions(store)
+        self._corrector = Corrector(store.mission)
+        self._tiling = Tiling(store.mission)
+        self._tracks = TrackKeeper()
 
     def fit(self, request: FitRequest) -> Fit:
-        excluded = excluded_nodes(self._store)
-        if excluded != self._excluded or not self._is_sound:
-            self._start_afresh(excluded)
-        self._is_sound = False  # until every chunk is in, and none can be counted twice
-        for sites in stored_sites(self._store, self._folded, request.upto, excluded):
-            if len(sites):
-                self._fusion.add(sites)
-                self._has_evidence = True
-        self._folded, self._is_sound = request.upto, True
+        # The matrices are small, and more threads would only wait for each other.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return self._fit(request)
 
-        previous = request.previous
-        boundary = self._fusion.fit(previous.boundary)
-        pushed = previous.pushed
-        if self._has_evidence or pushed is not None:
-            budget = self._store.mission.boundary_bytes
-            pushed = next_push(boundary, self._fusion.visited(), pushed, budget)
+    def _fit(self, request: FitRequest) -> Fit:
+        previous, excluded = request.previous, exclusions(self._store)
+        if excluded != self._excluded and self._mission.half_life:
+            # What had faded away may be the newest again.
+            self._gathering = Gathering(self._mission.extent)
+        gathering, self._excluded = self._gathering, excluded
+        gathering.catch_up(self._store, request.upto, previous.field)
+        corrected = self._corrector.correct(gathering.points, gathering.nodes, excluded)
+        if self._mission.half_life:
+            gathering.forget(corrected.faded_before)
+        if gathering.outside:
+            corrected.notes.notes["outside_area"] = round(sum(gathering.outside.values()))
+        field = self._tiling.fit(corrected.points, corrected.leaves, corrected.mask)
+        tracks = self._tracks.tracks(corrected.visited, list(gathering.nodes))
+        offer = make_offer(
+            field,
+            {node: np.vstack(runs) for node, runs in tracks.items()},
+            previous.offer,
+            self._mission,
+            version_1=request.has_version_1_nodes,
+            previous_push=previous.pushed,
+        )
+        pushed = offer.version_1()
         pushed_version = previous.pushed_version if pushed == previous.pushed else request.version
         return Fit(
-            *(request.version, request.time, request.upto, request.readings),
-            *(pushed_version, pushed, boundary),
-            *(Field.from_boundary(boundary, self._store.mission.threshold), {}, FitNotes()),
+            version=request.version,
+            time=request.time,
+            upto=request.upto,
+            readings=request.readings,
+            pushed_version=pushed_version,
+            pushed=pushed,
+            field=field,
+            tracks=tracks,
+            notes=corrected.notes,
+            offer=offer,
         )
-
-    def _start_afresh(self, excluded: frozenset[str]) -> None:
-        self._fusion = Fusion(self._store.mission)
-        self._excluded = excluded
-        self._folded = 0
-        self._has_evidence = False
-        self._is_sound = True

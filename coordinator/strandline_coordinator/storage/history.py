@@ -3,6 +3,7 @@
 import json
 import zlib
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
 
 import msgpack
@@ -13,6 +14,7 @@ from strandline.model.boundary import Boundary
 from strandline.model.field import Field
 from strandline.protocol.v1 import wire
 from strandline.storage.saved_map import save_field
+from strandline_coordinator.mapping.push import Offer
 from strandline_coordinator.storage.store import Store
 
 MAX_BOUNDARIES = 64
@@ -48,15 +50,29 @@ class Fit:
     time: float
     upto: int  # the id of the last summary in it
     readings: int
-    pushed_version: int  # the version at which the nodes' copy last changed
+    pushed_version: int  # the version at which released nodes' copy last changed
     pushed: bytes | None  # that copy
-    boundary: Boundary
     field: Field
     tracks: Tracks
     notes: FitNotes
+    offer: Offer | None = None  # a stored fit has none
+
+    @cached_property
+    def boundary(self) -> Boundary:
+        """The field in the old form, until the exports and the page read the field itself."""
+        extents = np.array([tile.extent for tile in self.field.tiles if tile.is_surveyed])
+        if not len(extents):
+            return Boundary.empty()
+        low, high = extents[:, :2].min(axis=0), extents[:, 2:].max(axis=0)
+        shares = (np.stack(np.meshgrid(*[np.arange(256)] * 2), -1).reshape(-1, 2) + 0.5) / 256
+        places = self.field.at(low + shares * (high - low))
+        weights = np.rint(places.log_odds() * 16).clip(-127, 127).astype(np.int8).reshape(256, 256)
+        return Boundary(
+            (*low.tolist(), *high.tolist()), weights, 1, places.surveyed.reshape(256, 256)
+        )
 
 
-NO_FIT = Fit(0, 0.0, 0, 0, 0, None, Boundary.empty(), Field.empty(), {}, FitNotes())
+NO_FIT = Fit(0, 0.0, 0, 0, 0, None, Field.empty(), {}, FitNotes())
 
 
 def save_fit(store: Store, fit: Fit) -> None:
@@ -65,7 +81,7 @@ def save_fit(store: Store, fit: Fit) -> None:
         "INSERT INTO boundaries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(fit.version, store.mission.survey, fit.time, fit.upto, fit.readings),
-            *(wire.boundary_tag(fit.pushed), fit.pushed_version, fit.pushed, fit.boundary.encode()),
+            *(wire.boundary_tag(fit.pushed), fit.pushed_version, fit.pushed, None),
             *(json.dumps(asdict(fit.notes)), tracks, encoded),
         ),
     )
@@ -91,7 +107,7 @@ def load_fit(store: Store, version: int | None = None) -> Fit:
     else:
         loaded = Field.decode(encoded)
     return Fit(
-        *(version or 0, time, upto, readings, pushed_version, pushed, Boundary.decode(full)),
+        *(version or 0, time, upto, readings, pushed_version, pushed),
         *(loaded, _unpack_tracks(tracks), FitNotes(**json.loads(notes or "{}"))),
     )
 

@@ -3,12 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from strandline.model.boundary import Boundary
 from strandline.model.sites import SITE, bare_points, no_sites
-from strandline_coordinator.mapping.fusion import Fusion
-from strandline_coordinator.mapping.fusion.evidence import MOST_SQUARES, Evidence
-from strandline_testbed.scenarios import make_scenario, survey
-from support.maps import MISSION, SQUARE, cells, disc, fuse, sites_of
+from strandline_testbed.bench.field_base import DirectBase
+from strandline_testbed.scenarios import make_scenario
+from strandline_testbed.scenarios.labelled import survey
+from support.maps import MISSION, SQUARE, cells, disc, fuse, site_bodies, sites_of
 
 both_methods = pytest.mark.parametrize("method", ["logistic", "svm"])
 
@@ -70,10 +69,11 @@ def test_moored_million_does_not_bend_the_map_around_it():
 
 
 def test_order_of_arrival_does_not_change_the_map(coast, coast_sites, coast_map):
-    west_first = coast_sites[np.argsort(coast_sites["xy"][:, 0])]
-    again = fuse(coast.mission, *np.array_split(west_first, 40))
-    assert again.extent == coast_map.extent
-    assert np.mean((again.weights > 0) != (coast_map.weights > 0)) < 0.001
+    base, places = DirectBase(coast.mission), coast.mission.frame.to_cells(coast.grid())
+    for body in reversed(site_bodies(coast_sites)):
+        base.add("a", body)
+        again = base.fit().field
+    assert np.mean(again.labels(places) != coast_map.labels(places)) < 0.001
 
 
 def test_same_evidence_gives_the_same_bytes(coast, coast_sites, coast_map):
@@ -82,7 +82,7 @@ def test_same_evidence_gives_the_same_bytes(coast, coast_sites, coast_map):
 
 @both_methods
 def test_no_evidence_gives_the_empty_map(method):
-    assert fuse(replace(MISSION, fusion=method), no_sites()).encode() == Boundary.empty().encode()
+    assert fuse(replace(MISSION, fusion=method), no_sites()).tiles == ()
 
 
 @both_methods
@@ -116,30 +116,18 @@ def test_half_life_lets_new_evidence_outvote_old_that_arrives_late(half_life, la
 
 
 def test_ground_whose_evidence_has_faded_is_unsurveyed():
-    fusion = Fusion(replace(MISSION, half_life=1))
-    fusion.add(scattered(disc(0, 0), 100, high=0.2))
-    fusion.add(scattered(disc(0, 0), 900, time=1e9, low=0.8))
-    assert fusion.weight == pytest.approx(900)
-    surveyed = fusion.fit(Boundary.empty()).surveyed(cells((0.1, 0.1), (0.9, 0.9)))
+    old, new = scattered(disc(0, 0), 100, high=0.2), scattered(disc(0, 0), 900, time=1e9, low=0.8)
+    surveyed = fuse(replace(MISSION, half_life=1), old, new).surveyed(cells((0.1, 0.1), (0.9, 0.9)))
     assert surveyed.tolist() == [False, True]
 
 
 def test_coarse_tally_does_not_drown_the_island_that_it_spans():
-    sites = scattered(disc(0.5, 0.06))
-    boundary = fuse(MISSION, sites, coarse_negative_tally(), previous=fuse(MISSION, sites))
-    assert boundary.probability(cells((0.5, 0.5))) > 0.9
+    base = DirectBase(MISSION, {"a": site_bodies(scattered(disc(0.5, 0.06)))})
+    base.fit()
+    base.add("a", *site_bodies(coarse_negative_tally()))
+    assert base.fit().field.probability(cells((0.5, 0.5))) > 0.9
 
 
 @both_methods
 def test_coarse_tally_alone_surveys_nothing(method):
-    assert not fuse(replace(MISSION, fusion=method), coarse_negative_tally()).coverage.any()
-
-
-def test_evidence_stays_bounded_however_fine_the_resolution():
-    evidence = Evidence((-4e6, -4e6, 4e6, 4e6), None)
-    for reach in (1e2, 1e4, 4e6):
-        xy = np.random.default_rng(0).uniform(-reach, reach, (20_000, 2))
-        evidence.add(bare_points(xy, np.zeros(len(xy)), np.ones(len(xy), int)))
-    squares = evidence.squares()
-    assert np.ptp(squares.xy, axis=0).max() / squares.size < MOST_SQUARES
-    assert squares.exact.sum() == 60_000
+    assert not fuse(replace(MISSION, fusion=method), coarse_negative_tally()).tiles

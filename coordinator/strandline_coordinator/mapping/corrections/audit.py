@@ -1,0 +1,75 @@
+"""Checks the nodes against each other: finds their biases, and the ones that cannot be believed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from strandline.arrays import Floats
+from strandline.mission import Mission
+from strandline_coordinator.mapping.corrections.biases import estimate_biases
+from strandline_coordinator.mapping.corrections.crossings import CROSSING, Crossings, find_crossings
+from strandline_coordinator.mapping.corrections.faults import Fault, worst_fault
+from strandline_coordinator.mapping.fit.quadtree import Leaf, Square
+from strandline_coordinator.mapping.points import Points
+
+_MOST_FAULTS = 16  # in one fleet; each costs another pass over its crossings
+
+
+@dataclass
+class Verdict:
+    biases: Floats  # for each node's number; NaN if it is not known
+    corrections: Floats
+    faults: list[Fault] = field(default_factory=list)
+
+
+class Audit:
+    """Looks for crossings again only in the squares that have changed."""
+
+    def __init__(self, mission: Mission) -> None:
+        self._mission = mission
+        self._crossings: dict[tuple[Square, int], Crossings] = {}
+
+    def judge(self, points: Points, leaves: list[Leaf], nodes: int) -> Verdict:
+        known, self._crossings = self._crossings, {}
+        for leaf in leaves:
+            found = known.get(key := (leaf.square, leaf.marks[0]))
+            if found is None:
+                found = find_crossings(points[leaf.own], self._mission.half_life)
+            self._crossings[key] = found
+        crossings = np.frombuffer(b"".join(map(bytes, self._crossings.values())), CROSSING)
+        verdict = Verdict(np.full(nodes, np.nan), np.zeros(nodes))
+        for kind in (crossings["of_tallies"], ~crossings["of_tallies"]):
+            for fleet in _fleets(crossings.compress(kind), nodes):
+                self._judge_fleet(fleet, verdict)
+        return verdict
+
+    def _judge_fleet(self, crossings: Crossings, verdict: Verdict) -> None:
+        judged: set[int] = set()
+        while len(crossings):
+            biases = None
+            if not crossings["of_tallies"][0]:
+                biases = estimate_biases(crossings, len(verdict.biases), self._mission.hazard_label)
+            fault = worst_fault(crossings, biases, judged) if len(judged) < _MOST_FAULTS else None
+            if fault is None:
+                if biases is not None:
+                    known = ~np.isnan(biases.estimates)
+                    verdict.biases[known] = biases.estimates[known]
+                    verdict.corrections[known] = biases.corrections[known]
+                return
+            judged.add(fault.node)
+            verdict.faults.append(fault)
+            is_within = (fault.start <= crossings["times"]) & (crossings["times"] <= fault.end)
+            crossings = crossings.compress(~((crossings["nodes"] == fault.node) & is_within).any(1))
+
+
+def _fleets(crossings: Crossings, nodes: int) -> Iterator[Crossings]:
+    """The crossings of each set of nodes that they link. One survey says nothing of another."""
+    if len(crossings):
+        one, two = crossings["nodes"].T
+        links = coo_array((np.ones(len(one)), (one, two)), (nodes, nodes))
+        fleet = connected_components(links, directed=False)[1][one]
+        for each in np.unique(fleet):
+            yield crossings.compress(fleet == each)

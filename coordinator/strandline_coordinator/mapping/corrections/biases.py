@@ -1,0 +1,66 @@
+"""How much too high each node reads, from the differences where tracks cross."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array, diags_array, eye_array
+from scipy.sparse.linalg import cg
+
+from strandline.arrays import Floats, Ints
+from strandline_coordinator.mapping.corrections.crossings import Crossings
+
+_ROUNDS = 5
+_FEWEST_CROSSINGS = 3
+_SIGNIFICANT = 4.0  # standard errors
+
+
+@dataclass(frozen=True)
+class Biases:
+    """Arrays with an entry for each node's number."""
+
+    estimates: Floats  # NaN for a node with too few crossings
+    corrections: Floats  # 0 where an estimate could be chance
+    scatter: float  # the deviation of the differences that are left
+
+
+def estimate_biases(crossings: Crossings, count: int, hazard: int | None) -> Biases:
+    """For nodes that are all linked by crossings. The middle node is taken to be right."""
+    one, two = crossings["nodes"].T.astype(np.int64)
+    differences = crossings["values"] @ (1, -1)
+    pairs, medians, sizes = _medians(one * count + two, differences)
+    least = float(np.median(crossings["slack"])) / 8 + 1e-30
+    rows = np.tile(np.arange(len(pairs)), 2)
+    signs = np.repeat([1.0, -1.0], len(pairs))
+    design = coo_array((signs, (rows, np.concatenate(divmod(pairs, count)))), (len(pairs), count))
+    biases, weights = np.zeros(count), sizes.astype(np.float64)
+    for _ in range(_ROUNDS):
+        weighted = design.T @ diags_array(weights / weights.max())
+        normal = weighted @ design + 1e-9 * eye_array(count)
+        biases = cg(normal, weighted @ medians, biases, rtol=1e-6)[0]
+        # A low quantile, as a faulty node can be in most of a small fleet's crossings.
+        left = np.abs(differences - biases[one] + biases[two])
+        scatter = max(float(np.quantile(left, 0.3)) / 0.385, least)
+        weights = sizes / np.hypot(1, (medians - design @ biases) / scatter)
+
+    seen = np.bincount(crossings["nodes"].ravel(), minlength=count)
+    is_known = seen >= _FEWEST_CROSSINGS
+    if not is_known.any():
+        return Biases(np.full(count, np.nan), np.zeros(count), scatter)
+    # Of two middle nodes, the one nearer the hazard is believed.
+    method = {1: "higher", -1: "lower", None: "midpoint"}[hazard]
+    biases -= np.quantile(biases[is_known], 0.5, method=method)
+    error = scatter * np.sqrt(0.01 + 2 / np.maximum(seen, 1))
+    # Rounding keeps a correction still as evidence arrives, so that its tiles are not refitted.
+    step = 2 ** np.floor(np.log2(scatter / 3))
+    is_clear = is_known & (np.abs(biases) > _SIGNIFICANT * error)
+    return Biases(
+        np.where(is_known, biases, np.nan), is_clear * np.rint(biases / step) * step, scatter
+    )
+
+
+def _medians(keys: Ints, values: Floats) -> tuple[Ints, Floats, Ints]:
+    """The distinct keys, with the median and the number of each one's values."""
+    order = np.lexsort((values, keys))
+    distinct, first, sizes = np.unique(keys[order], return_index=True, return_counts=True)
+    lower, upper = order[first + (sizes - 1) // 2], order[first + sizes // 2]
+    return distinct, (values[lower] + values[upper]) / 2, sizes

@@ -1,0 +1,123 @@
+"""From the points as they were measured to the points that the field is fitted to."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from strandline.arrays import Bools, Floats
+from strandline.mission import Mission
+from strandline_coordinator.mapping.corrections.audit import Audit
+from strandline_coordinator.mapping.corrections.files import WatchedFile
+from strandline_coordinator.mapping.corrections.mask import Mask, read_mask
+from strandline_coordinator.mapping.corrections.water_level import read_water_level
+from strandline_coordinator.mapping.fit.quadtree import Leaf, leaves
+from strandline_coordinator.mapping.points import Points
+from strandline_coordinator.storage.exclusions import Exclusion
+from strandline_coordinator.storage.history import FitNotes
+
+_FADED_AWAY = 7  # half-lives
+#: Evidence ages in steps, so many to a half-life, and between steps its tiles are not refitted.
+_AGEING_STEPS = 8
+
+
+@dataclass(frozen=True)
+class Corrected:
+    points: Points  # in the same order as they came
+    leaves: list[Leaf]
+    mask: Mask | None
+    notes: FitNotes
+    visited: Points  # all that are not excluded
+    faded_before: float
+
+
+class Corrector:
+    def __init__(self, mission: Mission) -> None:
+        self._mission = mission
+        self._audit = Audit(mission)
+        self._water_level = WatchedFile(
+            mission.water_level, partial(read_water_level, unit=mission.unit)
+        )
+        self._mask = WatchedFile(mission.mask, partial(read_mask, mission=mission))
+
+    def correct(
+        self, points: Points, nodes: dict[str, int], spans: Iterable[Exclusion]
+    ) -> Corrected:
+        mission, names, left_out = self._mission, list(nodes), Counter[str]()
+
+        def without(points: Points, unwanted: Bools, reason: str) -> Points:
+            if not unwanted.any():
+                return points
+            left_out[reason] = round(float(points["readings"].sum(dtype=float, where=unwanted)))
+            return points.compress(~unwanted)
+
+        points = points.copy()
+        numbered = [(nodes[node], start, end) for node, start, end in spans if node in nodes]
+        visited = points = without(points, _cut(points, numbered), "excluded")
+        faded_before = self._fade(points)
+        points = without(points, points["time"] < faded_before, "faded")
+        left_out.pop("faded", None)
+
+        offsets = dict(mission.node_offsets)
+        shifts = np.array([offsets.get(name, 0.0) for name in names])[points["node"]]
+        shifts -= self._levels(points["time"])
+        _shift(points, shifts)
+        points = without(points, np.isnan(shifts), "outside_water_level")
+
+        found = leaves(points, mission)
+        verdict = self._audit.judge(points, found, len(names))
+        flagged = [
+            (fault.node, fault.start, fault.end) for fault in verdict.faults if fault.is_left_out
+        ]
+        if flagged or verdict.corrections.any():
+            _shift(points, -verdict.corrections[points["node"]])
+            points = without(points, _cut(points, flagged), "flagged")
+            found = leaves(points, mission)
+
+        mask = self._mask.content()
+        faults = {"water_level": self._water_level.fault, "mask": self._mask.fault}
+        biases = zip(names, verdict.biases.tolist(), strict=True)
+        notes = FitNotes(
+            {name: float(f"{bias:.4g}") for name, bias in biases if not math.isnan(bias)},
+            {names[fault.node]: fault.finding for fault in verdict.faults},
+            dict(left_out),
+            {key: fault for key, fault in faults.items() if fault},
+        )
+        return Corrected(points, found, mask, notes, visited, faded_before)
+
+    def _fade(self, points: Points) -> float:
+        """Age the points, and give the time before which they no longer count."""
+        half_life = self._mission.half_life
+        if half_life is None or not len(points):
+            return -math.inf
+        step = half_life / _AGEING_STEPS
+        now = float(points["time"].max() // step * step)
+        points["freshness"] = 0.5 ** ((now - points["time"]) / half_life).clip(0, 2 * _FADED_AWAY)
+        return now - _FADED_AWAY * half_life
+
+    def _levels(self, times: Floats) -> Floats:
+        if self._mission.water_level is None:
+            return np.zeros(len(times))
+        table = self._water_level.content()
+        return np.full(len(times), np.nan) if table is None else table.at(times)
+
+
+def _shift(points: Points, amounts: Floats) -> None:
+    """A tally of values that were too high was, in truth, counted by a lower threshold."""
+    points["value"] += amounts
+    points["threshold"] += amounts
+
+
+def _cut(points: Points, spans: list[tuple[int, float, float]]) -> Bools:
+    """Which points lie in these spans of nodes' time. Runs that lead into one are ended."""
+    within = np.zeros(len(points), np.bool_)
+    for node, start, end in spans:
+        rows = np.flatnonzero(points["node"] == node)
+        times = points["time"][rows]
+        within[rows] |= (start <= times) & (times <= end)
+        leading = rows[(times < start) & (times + points["duration"][rows] >= start)]
+        points["run"][leading] = points["rise"][leading] = 0
+    return within

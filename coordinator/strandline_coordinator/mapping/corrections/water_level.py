@@ -1,0 +1,72 @@
+"""The water level at each time, from a table such as a tide gauge's."""
+
+import logging
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from strandline.arrays import Floats
+from strandline.errors import StrandlineError
+from strandline.formats.table_times import time_parser
+from strandline.formats.tables import Table, open_table
+from strandline.formats.units import Converter, metres_in
+
+log = logging.getLogger(__name__)
+
+MAX_ROWS = 2_000_000
+_NAMES = ("level", "water_level", "water level", "tide", "height", "sea_level", "stage")
+#: Rows are missing where a step is longer than an hour and than this many usual ones.
+_GAP_STEPS, _GAP_SECONDS = 5, 3600.0
+
+
+@dataclass(frozen=True, eq=False)
+class WaterLevel:
+    times: Floats
+    levels: Floats
+
+    def at(self, times: Floats) -> Floats:
+        """NaN before the first row, after the last, and where rows are missing."""
+        levels = np.interp(times, self.times, self.levels, np.nan, np.nan)
+        steps = np.diff(self.times)
+        is_gap = steps > max(_GAP_STEPS * float(np.median(steps)), _GAP_SECONDS)
+        if is_gap.any():
+            step = (np.searchsorted(self.times, times) - 1).clip(0, len(steps) - 1)
+            is_within = (self.times[step] < times) & (times < self.times[step + 1])
+            levels[is_gap[step] & is_within] = np.nan
+        return levels
+
+
+def read_water_level(path: Path, unit: str | None = None) -> WaterLevel:
+    """Rows may come in any order. Of two with the same time, the later one is a correction."""
+    try:
+        with open_table(path) as table:
+            levels = _levels_by_time(table, unit)
+    except OSError as error:
+        raise StrandlineError(f"{path}: the water level cannot be read: {error.strerror}") from None
+    return WaterLevel(*np.array(sorted(levels.items())).T)
+
+
+def _levels_by_time(table: Table, unit: str | None) -> dict[float, float]:
+    time, column = time_parser(table), table.require(*_NAMES)
+    if time is None:
+        raise table.lacks("it needs a column called 'time'")
+    number, own_unit = table.numbers(column), table.unit(column)
+    if unit is None and metres_in(own_unit) not in (None, 1):
+        raise table.error(f"its levels are in {own_unit}; set the mission's unit to convert them")
+    converter = Converter(unit, log.info)
+    rows, levels, unusable = iter(table), {}, 0
+    for row in islice(rows, MAX_ROWS):
+        when, level = (time(row, None), number(row)) if table.is_aligned(row) else (None, None)
+        if when is None or level is None:
+            unusable += 1
+        else:
+            levels[when] = converter.convert(level, own_unit)
+    if next(rows, None) is not None:
+        raise table.error(f"a water level may have {MAX_ROWS:,} rows; keep the survey's dates")
+    if len(levels) < 2:
+        raise table.error("a water level needs two rows or more, each with a time and a level")
+    if unusable:
+        log.warning("%s: rows with no time or no level: %d", table.name, unusable)
+    return levels

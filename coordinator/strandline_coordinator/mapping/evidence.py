@@ -1,0 +1,127 @@
+"""Stored summaries, decoded, with anchored times and with refinements joined."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandline.arrays import Bools, Floats, Ints
+from strandline.errors import WireError
+from strandline.model.profile import Profiles, sample
+from strandline.model.sites import Sites, tallies
+from strandline.protocol import bodies
+from strandline_coordinator.storage.exclusions import Exclusion, exclusions
+from strandline_coordinator.storage.store import Evidence, Store
+
+log = logging.getLogger(__name__)
+
+#: A site or a knot, as it was measured. A site has no value, and a knot has no tally.
+STORED = np.dtype(
+    [
+        *(("xy", "<f8", 2), ("time", "<f8"), ("value", "<f8")),
+        *(("readings", "<i8"), ("positive", "<i8"), ("negative", "<i8")),
+    ]
+)
+_SUMMARIES_AT_ONCE = 200
+
+
+class Batch:
+    """Some of one node's summaries, with the one that each site and profile came from."""
+
+    def __init__(self, node: str, decoded: Sequence[tuple[Evidence, Sites | Profiles]]) -> None:
+        self.node, self.rows = node, [row for row, _ in decoded]
+        contents = [content for _, content in decoded]
+        owners = np.repeat(np.arange(len(contents)), [len(each) for each in contents])
+        is_site = np.array([isinstance(each, np.ndarray) for each in contents])[owners]
+        self.site_rows, self.profile_rows = owners[is_site], owners[~is_site]
+        self.sites: list[Sites] = [each for each in contents if isinstance(each, np.ndarray)]
+        self.profiles = [one for each in contents if isinstance(each, list) for one in each]
+
+    def anchored(self, times: Floats, rows: Ints) -> Floats:
+        """In UTC. Nothing was read later than it was received."""
+        offset, received = np.array([(row.time_offset, row.received_at) for row in self.rows]).T
+        anchored: Floats = np.minimum(times + offset[rows], received[rows])
+        return anchored
+
+
+class Decoder:
+    """Remembers profiles' bodies, because a later refinement replaces a part of one."""
+
+    def __init__(self) -> None:
+        self._rows: dict[tuple[str, int], Evidence] = {}
+        self._refinements: dict[tuple[str, int], dict[bytes, None]] = defaultdict(dict)
+
+    def batches(self, rows: Iterator[Evidence]) -> Iterator[Batch]:
+        """What these summaries hold, and again what is left of earlier ones that they refine."""
+        for node, group in groupby(rows, lambda row: row.node):
+            wanted = {row.id: row for row in group}
+            for row in list(wanted.values()):
+                wanted |= {refined.id: refined for refined in self._remember(row)}
+            decoded = ((row, self._left_of(row)) for row in wanted.values())
+            while chunk := list(islice(decoded, _SUMMARIES_AT_ONCE)):
+                yield Batch(node, chunk)
+
+    def _remember(self, row: Evidence) -> Iterator[Evidence]:
+        if not bodies.is_version_1(row.body):
+            self._rows[row.node, bodies.body_name(row.body)] = row
+        if bodies.is_refinement(row.body):
+            for key in {(row.node, p.refines.body) for p in _decode(row.body) if p.refines}:
+                self._refinements[key][row.body] = None
+                if key in self._rows:
+                    yield self._rows[key]
+
+    def _left_of(self, row: Evidence) -> Sites | Profiles:
+        content = _decode(row.body)
+        refinements = self._refinements.get((row.node, bodies.body_name(row.body)))
+        if not refinements or not isinstance(content, list):
+            return content
+        others = [(body, list(_decode(body))) for body in refinements]
+        return bodies.join_refinements([(row.body, content), *others])[0]
+
+
+def stored_points(store: Store, after: int, upto: int) -> Iterator[tuple[str, NDArray[np.void]]]:
+    """The sites and knots that are not excluded, a bounded chunk of one node's at a time."""
+    spans = exclusions(store)
+    for batch in Decoder().batches(store.evidence(after, upto)):
+        points = np.concatenate([_stored_sites(batch), _stored_knots(batch)])
+        points = points[~are_excluded(points["time"], [s for s in spans if s.node == batch.node])]
+        if len(points):
+            yield batch.node, points
+
+
+def are_excluded(times: Floats, spans: Sequence[Exclusion]) -> Bools:
+    excluded = np.zeros(len(times), np.bool_)
+    for span in spans:
+        excluded |= (span.start <= times) & (times <= span.end)
+    return excluded
+
+
+def _stored_sites(batch: Batch) -> NDArray[np.void]:
+    points = np.zeros(len(batch.site_rows), STORED)
+    if len(points):
+        sites = np.concatenate(batch.sites)
+        for name in ("xy", "positive", "negative"):
+            points[name] = sites[name]
+        points["time"] = batch.anchored(sites["time"], batch.site_rows)
+        points["value"], points["readings"] = np.nan, tallies(sites)
+    return points
+
+
+def _stored_knots(batch: Batch) -> NDArray[np.void]:
+    samples = sample(batch.profiles, 2**30)
+    points = np.zeros(len(samples), STORED)
+    points["xy"], points["value"] = samples["xy"], samples["value"]
+    points["time"] = batch.anchored(samples["time"], batch.profile_rows[samples["profile"]])
+    points["readings"] = np.diff(np.floor(np.cumsum(samples["readings"])), prepend=0)
+    return points
+
+
+def _decode(body: bytes) -> Sites | Profiles:
+    try:
+        return bodies.decode_body(body)
+    except WireError as error:
+        log.warning("a stored summary cannot be decoded, so it is not in the map: %s", error)
+        return []

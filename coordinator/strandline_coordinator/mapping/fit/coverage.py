@@ -1,0 +1,50 @@
+"""What counts as surveyed: ground beside a track, or between tracks at their usual spacing."""
+
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+
+from strandline.arrays import Bools, Floats
+from strandline_coordinator.mapping.fit.pixels import resample
+
+_PIXELS = 32  # along a tile's side; lengths here are in these
+_STEPS = np.arange(-_PIXELS, 2 * _PIXELS + 1) / _PIXELS
+_LEAST_REACH, _MOST_REACH = 1.5, 16
+#: Tracks' surroundings have met where their outline has shrunk to this share of its longest.
+_MET = 0.6
+#: A gap is bridged if its radius is within this many reaches.
+_BRIDGED = 4.0
+_REMOTE = 4.0  # reaches
+
+
+def coverage(xy: Floats, steps: Floats) -> tuple[Floats, Floats]:
+    """How far each pixel is inside surveyed ground, in tiles; and how remote from it, up to 1."""
+    column, row = np.rint((xy.T + 1) * _PIXELS).clip(0, 3 * _PIXELS).astype(np.int64)
+    visited = np.zeros((len(_STEPS),) * 2, np.bool_)
+    visited[row, column] = True
+    distance = _distance_to(visited)
+    spacing = _half_spacing(distance)
+    reach = max(spacing, _LEAST_REACH)
+    inside = reach - distance
+    if spacing:
+        radius = _BRIDGED * spacing
+        # Beyond the window nothing is known, so gaps are not bridged out to its edge.
+        is_open = distance > radius
+        is_open[[0, -1]] |= distance[[0, -1]] > reach
+        is_open[:, [0, -1]] |= distance[:, [0, -1]] > reach
+        inside = np.maximum(inside, _distance_to(is_open) - radius)
+    inside = resample(inside, _STEPS, steps, steps)
+    return inside / _PIXELS, (-inside / (_REMOTE * reach)).clip(0, 1)
+
+
+def _half_spacing(distance: Floats) -> float:
+    """The distance at which neighbouring tracks' surroundings meet, or 0 for a lone track."""
+    outline = np.bincount(np.rint(distance).astype(np.int64).ravel(), minlength=_MOST_REACH + 2)
+    outline = (outline[:-1] + outline[1:])[: _MOST_REACH + 1]
+    met = np.flatnonzero(outline < _MET * np.maximum.accumulate(outline))
+    return float(met[0] + 0.5) if len(met) else 0.0
+
+
+def _distance_to(places: Bools) -> Floats:
+    if not places.any():
+        return np.full(places.shape, 6.0 * _PIXELS)
+    return np.asarray(distance_transform_edt(~places))

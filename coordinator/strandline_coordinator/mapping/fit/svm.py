@@ -1,0 +1,53 @@
+"""The first paper's fusion of labels: a Gaussian-kernel support vector machine."""
+
+import numpy as np
+
+from strandline.arrays import Floats
+from strandline_coordinator.mapping.fit.kernels import Kernels
+from strandline_coordinator.mapping.fit.pixels import steps_over
+
+_C = 50.0
+_WIDTHS = (1.2, 0.5, 0.2)  # in tiles
+_BLOCKS = 5  # along a tile's side
+_LOG_ODDS_AT_THE_MARGIN = 2.0
+
+
+def svm_log_odds(centres: Floats, counts: Floats, width: float | None, pixels: int) -> Floats:
+    """Each pixel's decision value, scaled to log-odds."""
+    layer, row = np.nonzero(counts > 1e-3)
+    xy, labels, weights = centres[row], 1.0 - 2 * layer, counts[layer, row]
+    # The solver's time grows with C times the weights, so their mean is kept to one.
+    weights = weights / max(weights.sum() / max(len(weights), 1), 1)
+    kernels = _kernel(width) if width else _cross_validate(xy, labels, weights)
+    shares, offset = _train(kernels.between(xy, xy).astype(np.float64), labels, weights)
+    if not shares.any():
+        return np.full((len(steps_over(pixels)),) * 2, _LOG_ODDS_AT_THE_MARGIN * offset)
+    return _LOG_ODDS_AT_THE_MARGIN * (kernels.draw(xy, shares, steps_over(pixels)) + offset)
+
+
+def _kernel(width: float) -> Kernels:
+    return Kernels(np.array([width]), np.ones(1))
+
+
+def _cross_validate(xy: Floats, labels: Floats, weights: Floats) -> Kernels:
+    """The widest kernel that labels held-out blocks within a standard error of the best."""
+    is_black = np.floor(xy * _BLOCKS).sum(axis=1) % 2 == 0
+    mistakes = np.zeros(len(_WIDTHS))
+    for trial, width in enumerate(_WIDTHS):
+        gram = _kernel(width).between(xy, xy).astype(np.float64)
+        for kept in (is_black, ~is_black):
+            shares, offset = _train(gram[kept][:, kept], labels[kept], weights[kept])
+            wrong = (gram[~kept][:, kept] @ shares + offset) * labels[~kept] <= 0
+            mistakes[trial] += weights[~kept] @ wrong
+    return _kernel(_WIDTHS[np.argmax(mistakes <= mistakes.min() + np.sqrt(mistakes.min()))])
+
+
+def _train(gram: Floats, labels: Floats, weights: Floats) -> tuple[Floats, float]:
+    from sklearn.svm import SVC  # A second's start-up, which other missions should not pay.
+
+    shares = np.zeros(len(labels))
+    if len(set(labels.tolist())) < 2:
+        return shares, float(np.sign(labels.sum()))
+    svm = SVC(C=_C, kernel="precomputed").fit(gram, labels, sample_weight=weights)
+    shares[svm.support_] = svm.dual_coef_[0]
+    return shares, float(svm.intercept_[0])

@@ -1,0 +1,119 @@
+"""Points: profiles and sites in the one form that the fit takes."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandline.arrays import Bools, Floats, Ints
+from strandline.model.profile import Profiles, sample
+from strandline.model.sites import Sites, axes, tallies
+
+POINT = np.dtype(
+    [
+        ("xy", "<f8", 2),  # in cells
+        ("time", "<f8"),
+        ("value", "<f8"),  # NaN for a tally
+        ("threshold", "<f8"),  # that a tally was counted by
+        ("run", "<f4", 2),  # from here to the next point of the same track, in cells,
+        ("rise", "<f4"),  # the change of value on the way,
+        ("duration", "<f4"),  # and the time that it took
+        ("wander", "<f4"),  # how far the readings may have been from `xy`, in cells
+        ("tolerance", "<f4"),  # of the value
+        ("readings", "<f4"),  # how many it stands for,
+        ("positive", "<f4"),  # and how many of a tally's were above its threshold
+        ("detail", "<f4"),  # how much it can say about the ground's shape: 1 for a knot
+        ("freshness", "<f4"),  # 1, until a half-life fades it
+        ("node", "<i4"),
+        ("summary", "<i4"),
+    ]
+)
+Points = NDArray[np.void]
+
+_SPACING = 8  # readings, between the knots of a profile
+_DETAIL_BETWEEN_KNOTS = 0.25
+_READINGS_PER_DETAIL, _DETAIL_IN_A_SITE = 20, (0.1, 3.0)
+_MOST_PIECES = 32
+_THIN = 1 / 8
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+def no_points() -> Points:
+    return np.zeros(0, POINT)
+
+
+def are_tallies(points: Points) -> Bools:
+    return np.isnan(points["value"])
+
+
+def profile_points(profiles: Profiles) -> tuple[Points, Ints]:
+    """Every knot and some places between, and the profile that each is on."""
+    samples = sample(profiles, _SPACING)
+    points = np.zeros(len(samples), POINT)
+    for name in ("xy", "time", "value", "tolerance", "readings"):
+        points[name] = samples[name]
+    goes_on = np.diff(samples["profile"]) == 0
+    points["run"][:-1] = np.diff(samples["xy"], axis=0) * goes_on[:, None]
+    points["rise"][:-1] = np.diff(samples["value"]) * goes_on
+    points["duration"][:-1] = np.diff(samples["time"]) * goes_on
+    points["wander"] = samples["reach"]
+    points["detail"] = np.where(samples["is_knot"], 1, _DETAIL_BETWEEN_KNOTS)
+    points["freshness"] = 1
+    return points, samples["profile"]
+
+
+def site_points(sites: Sites, thresholds: Floats) -> tuple[Points, Ints]:
+    """Pieces that fill a strip with each site's spread, and the site that each is of."""
+    along, across, angle = axes(sites)
+    readings = tallies(sites)
+    pieces = np.minimum(np.ceil(along).clip(1, _MOST_PIECES).astype(np.int64), -(-readings // 2))
+    site, rank = _ranks(pieces)
+    from_middle = rank - (pieces[site] - 1) / 2
+    sway = from_middle * _GOLDEN + 0.5
+    # An even strip is √12 standard deviations long.
+    step = math.sqrt(12) * along[site] / pieces[site]
+    aside = math.sqrt(12) * across[site] * (sway - np.floor(sway) - 0.5)
+    heading = np.column_stack([np.cos(angle), np.sin(angle)])[site]
+
+    points = np.zeros(len(site), POINT)
+    points["xy"] = sites["xy"][site] + (step * from_middle)[:, None] * heading
+    points["xy"] += aside[:, None] * heading[:, ::-1] * (-1, 1)
+    points["run"] = step[:, None] * heading
+    points["time"], points["threshold"] = sites["time"][site], thresholds[site]
+    points["readings"] = readings[site] / pieces[site]
+    points["positive"] = sites["positive"][site] / pieces[site]
+    detail = (readings / _READINGS_PER_DETAIL).clip(*_DETAIL_IN_A_SITE)
+    points["detail"] = detail[site] / pieces[site]
+    points["value"], points["freshness"] = np.nan, 1
+    return points, site
+
+
+def are_coarse(sites: Sites) -> Bools:
+    """Which are merged from withheld sites, so that their readings may have been elsewhere."""
+    along, across, _ = axes(sites)
+    coarse: Bools = sites["withheld"] & (across > _THIN * along)
+    return coarse
+
+
+def along_runs(points: Points, step: float) -> Points:
+    """The same readings, with profiles' points filled in until they are about `step` apart."""
+    steps = np.minimum(np.hypot(*points["run"].T) / step, points["readings"])
+    parts = np.where(are_tallies(points), 1, np.ceil(steps).clip(1, 2 * _SPACING)).astype(np.int64)
+    point, rank = _ranks(parts)
+    filled, share = points.take(point), rank / parts[point]
+    filled["xy"] += share[:, None] * filled["run"]
+    filled["value"] += share * filled["rise"]
+    filled["readings"] /= parts[point]
+    return filled
+
+
+def shares_above(points: Points, level: float) -> Floats:
+    """Of each point's readings. Values are labelled by `level`, and tallies as they were."""
+    tallied = points["positive"] / points["readings"]
+    return np.where(are_tallies(points), tallied, points["value"] > level).astype(np.float64)
+
+
+def _ranks(counts: Ints) -> tuple[Ints, Ints]:
+    """Each index as often as its count, and which of its copies each is."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
