@@ -180,7 +180,7 @@ class NodeRuntime:
 
     def _attend(self) -> None:
         for link in self._links:
-            link.attend(self.progress, self.node.mission, is_in_use=link is self._link)
+            link.attend(self.progress, self.node.mission, is_spare=self._link not in (None, link))
 
     def _take_traffic(self) -> Traffic:
         traffic = Traffic()

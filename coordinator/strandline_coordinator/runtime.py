@@ -14,6 +14,7 @@ from strandline.transport.mqtt.broker import Broker
 from strandline.transport.registry import base_links
 from strandline_coordinator.core.coordinator import Coordinator, Outgoing
 from strandline_coordinator.core.fleet import MAX_NODES
+from strandline_coordinator.provisioning.roster_watch import RosterWatch
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,7 @@ class CoordinatorRuntime:
         self.mission = mission
         setup = BaseSetup(inbox=self, folder=folder, broker=broker, mission_path=mission_path)
         self._links = base_links(links, setup)
+        self._roster = RosterWatch(mission_path)
         self._routes: dict[str, BaseLink] = {}  # for nodes last heard on any link but the first
         self.coordinator = Coordinator(
             mission, folder, clock(), max_nodes=max_nodes, durable=durable
@@ -107,7 +109,8 @@ class CoordinatorRuntime:
         self._has_mail.set()
 
     def node_of(self, device: str) -> str | None:
-        return None
+        self._roster.refresh()
+        return self._roster.node_of(device)
 
     def commit(self) -> bool:
         self._publish(self.coordinator.commit(self.clock()))

@@ -10,14 +10,19 @@ from pathlib import Path
 
 import click
 
+from strandline.cli.link_option import node_link_option
 from strandline.errors import StrandlineError
 from strandline.mission.file import load_mission
+from strandline.transport.link import NodeSetup
 from strandline.transport.mqtt.broker import NODE_NAME, check_node_name
 from strandline.transport.mqtt.credentials import broker_with_credentials, credentials_path
+from strandline.transport.narrow.modem import ModemLink
+from strandline.transport.registry import node_links
 from strandline_agent.clock import Clock
 from strandline_agent.doctor.connection import check_connection
 from strandline_agent.doctor.finding import Finding, Verdict
 from strandline_agent.doctor.machine import check_clock, check_disk
+from strandline_agent.doctor.modem import check_modem
 from strandline_agent.doctor.sensors import check_sensors
 
 _COLOURS = {Verdict.OK: "green", Verdict.WARN: "yellow", Verdict.FAIL: "red", Verdict.SKIP: None}
@@ -30,6 +35,7 @@ _INDENT = " " * 19
 @click.option("--source", metavar="SPEC", help="As for `agent`.")
 @click.option("--position", metavar="SPEC", help="As for `agent`.")
 @click.option("--state", type=click.Path(readable=False, path_type=Path), help="As for `agent`.")
+@node_link_option
 @click.option(
     "--wait",
     type=click.FloatRange(0.1, 3600),
@@ -44,6 +50,7 @@ def doctor(
     source: str | None,
     position: str | None,
     state: Path | None,
+    links: tuple[str, ...],
     wait: float,
 ) -> None:
     """Check all that a node needs, and say what to do about each failure.
@@ -72,13 +79,28 @@ def doctor(
             return
         yield _check_secrecy(credentials_path(mission_path))
         name = broker.username if NODE_NAME.fullmatch(broker.username or "") else None
-        yield await check_connection(broker, mission, node or name or "doctor", wait)
+        setup = NodeSetup(
+            mission=mission, name=node or name or "doctor", folder=state or Path(), broker=broker
+        )
+        for spec in links or ["mqtt"]:
+            yield await _check_link(spec, setup, wait)
 
     async def report() -> list[Verdict]:
         return [_show(finding) async for findings in examine() for finding in findings]
 
     if Verdict.FAIL in asyncio.run(report()):
         raise SystemExit(1)
+
+
+async def _check_link(spec: str, setup: NodeSetup, wait: float) -> list[Finding]:
+    if spec.lower() != "mqtt":
+        try:
+            (link,) = node_links([spec], setup)
+        except StrandlineError as error:
+            return [Finding("modem", Verdict.FAIL, str(error))]
+        if isinstance(link, ModemLink):
+            return await check_modem(link, "NODE" if setup.name == "doctor" else setup.name)
+    return await check_connection(setup.broker, setup.mission, setup.name, wait)
 
 
 def _unusable(check: str, error: Exception) -> Finding:

@@ -13,6 +13,7 @@ from strandline.transport.mqtt.broker import Broker, down_topic, up_topic
 from strandline.transport.mqtt.connection import Connection
 from strandline.transport.mqtt.credentials import COORDINATOR, FILE_NAME
 from strandline.transport.mqtt.dialling import LinkError
+from strandline.transport.mqtt.keepalive import Keepalive
 from strandline_agent.doctor.finding import Finding, Verdict
 
 _ASK_AGAIN = 3.0  # seconds
@@ -27,7 +28,7 @@ async def check_connection(
     loop = asyncio.get_running_loop()
     connected: asyncio.Future[None] = loop.create_future()
     answer: asyncio.Future[int] = loop.create_future()
-    topic = down_topic(mission.topic, node)
+    topic, keepalive = down_topic(mission.topic, node), Keepalive.for_node(mission)
 
     def on_message(received_on: str, payload: bytes) -> None:
         with suppress(WireError):
@@ -41,7 +42,9 @@ async def check_connection(
             connected.set_result(None)
 
     try:
-        link = Connection(broker, topic, on_message=on_message, on_state=on_state)
+        link = Connection(
+            broker, topic, on_message=on_message, on_state=on_state, keepalive=keepalive
+        )
     except StrandlineError as error:
         advice = f"Set ca_file in {FILE_NAME} to the CA's certificate, in PEM form."
         return [Finding("broker", Verdict.FAIL, str(error), advice), _UNTRIED]
@@ -50,7 +53,11 @@ async def check_connection(
     try:
         await asyncio.wait([connected, running], timeout=wait, return_when=asyncio.FIRST_COMPLETED)
         if not running.done() and link.connected:
-            return [_judge_login(broker), await _round_trip(link, mission, node, answer, wait)]
+            return [
+                _judge_login(broker),
+                *_judge_keepalive(mission, keepalive.seconds),
+                await _round_trip(link, mission, node, answer, wait),
+            ]
         if not running.done():
             raise LinkError("unreachable", f"{broker} did not answer within {wait:g} s")
         raise running.exception() or AssertionError("a connection ends only with an error")
@@ -67,6 +74,18 @@ def _judge_login(broker: Broker) -> Finding:
         return Finding("broker", Verdict.OK, fact)
     advice = "Others on the network can read and forge messages. See `strandline provision`."
     return Finding("broker", Verdict.WARN, f"{fact}, without TLS", advice)
+
+
+def _judge_keepalive(mission: Mission, granted: int) -> list[Finding]:
+    asked = Keepalive.for_node(mission).seconds
+    if granted == asked:
+        return []
+    fact = f"the broker refuses a keepalive of {asked} s, and takes {granted} s"
+    advice = (
+        f"Raise its max_keepalive, since each ping costs bytes. Or set keepalive = {granted} in "
+        "the mission, which saves two refused connections at each start."
+    )
+    return [Finding("keepalive", Verdict.WARN, fact, advice)]
 
 
 async def _round_trip(
@@ -115,6 +134,8 @@ def _advice(error: LinkError, broker: Broker) -> str:
         return f"Set ca_file in {FILE_NAME} to this broker's CA. Is the bundle another fleet's?"
     if isinstance(cause, socket.gaierror):
         return "Check the host's name in the mission, and this machine's network and DNS."
+    if error.kind == "keepalive":
+        return "Set keepalive in the mission to at most the broker's max_keepalive."
     if error.kind == "refused":
         return (
             f"Check the username and password in {FILE_NAME}, beside the mission. A new node needs "

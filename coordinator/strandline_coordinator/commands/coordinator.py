@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from strandline.cli.link_option import base_link_option
 from strandline.cli.options import mission_argument, state_option
 from strandline.cli.supervision import feed_watchdog, run_until_stopped
 from strandline.mission.file import load_mission
@@ -21,6 +22,7 @@ from strandline_coordinator.runtime import CoordinatorRuntime
 @click.command()
 @mission_argument
 @state_option
+@base_link_option
 @click.option(
     "--max-nodes",
     type=click.IntRange(min=1),
@@ -34,7 +36,9 @@ from strandline_coordinator.runtime import CoordinatorRuntime
     help="Serve the page, /api/report, /metrics and /healthz. PORT alone is on 127.0.0.1; "
     "any address beyond this machine needs a token in STRANDLINE_MONITOR_TOKEN.",
 )
-def coordinator(mission_path: Path, state: Path, max_nodes: int, monitor: str | None) -> None:
+def coordinator(
+    mission_path: Path, state: Path, links: tuple[str, ...], max_nodes: int, monitor: str | None
+) -> None:
     """Collect the fleet's summaries, fuse them, and push the boundary back."""
     logging.getLogger("strandline").setLevel(logging.INFO)
     logging.getLogger("strandline_coordinator").setLevel(logging.INFO)
@@ -44,14 +48,16 @@ def coordinator(mission_path: Path, state: Path, max_nodes: int, monitor: str | 
 
     async def serve() -> None:
         async with AsyncExitStack() as running:
-            service = CoordinatorRuntime(mission, state, broker, max_nodes=max_nodes)
-            await running.enter_async_context(service)
+            runtime = CoordinatorRuntime(
+                mission, state, broker, links=links, mission_path=mission_path, max_nodes=max_nodes
+            )
+            await running.enter_async_context(runtime)
             if address is not None:
                 # Only now, so that a coordinator with no monitor loads no web server or plotting.
                 from strandline_coordinator.monitor.server import serve_monitor
 
-                source = Source(state, time.time, lambda: service.connected)
+                source = Source(state, time.time, lambda: runtime.connected)
                 await running.enter_async_context(serve_monitor(source, address))
-            await asyncio.gather(service.keep_fitting(), feed_watchdog(time.monotonic))
+            await asyncio.gather(runtime.keep_fitting(), feed_watchdog(time.monotonic))
 
     run_until_stopped(serve())

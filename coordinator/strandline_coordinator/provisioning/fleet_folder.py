@@ -11,7 +11,7 @@ from strandline.storage.state_folder import lock_folder
 from strandline.transport.mqtt import credentials
 from strandline.transport.mqtt.broker import Broker, check_node_name
 from strandline.transport.mqtt.credentials import COORDINATOR
-from strandline_coordinator.provisioning import mosquitto
+from strandline_coordinator.provisioning import mosquitto, roster
 from strandline_coordinator.provisioning.certificates import (
     Identity,
     host_name,
@@ -29,6 +29,7 @@ _AGENT_SETTINGS = """\
 NODE={node}
 SOURCE=serial:///dev/ttyUSB0?baud=4800
 # OPTIONS=--position gpsd://127.0.0.1
+# A modem goes there too: --link mqtt --link rockblock:/dev/ttyUSB1
 """
 
 
@@ -41,50 +42,80 @@ class FleetFolder:
         self.root = folder.resolve()
         self.broker = self.root / "broker"
         self._authority = self.root / "authority"
-        address = Broker.parse(self._mission.broker)
-        if not address.tls:
-            raise StrandlineError(
-                f'{self._mission_path} has broker = "{address}", which is not TLS; set it to '
-                '"mqtts://HOST:8883", with the name or address by which nodes reach this machine'
-            )
-        self._host = host_name(address.host)
-        self._config = mosquitto.format_config(self.broker, address)
+        self._roster_path = self._authority / roster.FILE_NAME
+        self._address = Broker.parse(self._mission.broker)
+        #: Without one, this is a fleet of modems alone.
+        self.has_broker = self._address.tls
+        if self.has_broker:
+            self._host = host_name(self._address.host)
+            self._config = mosquitto.format_config(self.broker, self._address)
 
     def bundle(self, user: str) -> Path:
         return self.root / "coordinator" if user == COORDINATOR else self.root / "nodes" / user
 
-    def update(self, add: Sequence[str], revoke: Sequence[str]) -> tuple[list[str], list[str]]:
-        """Revoke, add, and bring every file up to date. Returns the new nodes, and all of them."""
-        for name in add:
+    def update(
+        self, add: Sequence[str], revoke: Sequence[str], devices: Sequence[tuple[str, str]] = ()
+    ) -> tuple[list[str], list[str]]:
+        """Revoke, add, and bring every file up to date. `devices` are pairs of node and modem.
+
+        Returns the nodes with new bundles, and all of them.
+        """
+        owners = [node for node, _ in devices]
+        for name in [*add, *owners]:
             check_node_name(name)
+        if not self.has_broker:
+            self._require_modems_alone(set(add) - set(owners), devices)
         self._make_root()
         with lock_folder(self._authority):
             roll = self.broker / mosquitto.PASSWORDS
             hashes = mosquitto.read_passwords(roll) if roll.exists() else {}
+            self.roster = roster.Roster.read(self._roster_path)
             for name in dict.fromkeys(revoke):
-                if hashes.pop(name, None) is None:
+                if hashes.pop(name, None) is None and name not in self.roster.devices.values():
                     raise StrandlineError(f"no node of {self.root} is named {name!r}")
-            added = self._newcomers(add, hashes)
-            authority = self._load_authority(is_in_use=roll.exists())
-            make_folder_for(mosquitto.ACCOUNT, self.broker)
-            self._certify_broker(authority)
-
-            if COORDINATOR not in hashes:
+                self.roster.revoke(name)
+            for node, device in devices:
+                self.roster.assign(device, node)
+            self.roster.revoked -= {*add, *owners}
+            roster_text, added = self.roster.format(), []
+            if self.has_broker:
+                added = self._newcomers([*add, *(n for n in owners if n not in hashes)], hashes)
+                self._update_broker(hashes, added)
+                for name in set(revoke) - hashes.keys():
+                    self._remove_bundle(name)
+            else:
                 make_folder_for(SERVICE_ACCOUNT, self.bundle(COORDINATOR))
-                hashes[COORDINATOR] = self._issue_login(COORDINATOR)
-            (self.root / "nodes").mkdir(mode=0o700, exist_ok=True)
-            hashes |= {name: self._issue_login(name) for name in added}
-            for user in filter(self._has_bundle, hashes):
-                self._fill_bundle(user, authority)
+                write_private(self.bundle(COORDINATOR) / _MISSION, self._mission_path.read_bytes())
+            write_private(self._roster_path, roster_text)
+            if self.bundle(COORDINATOR).exists():
+                write_private(self.bundle(COORDINATOR) / roster.FILE_NAME, roster_text)
+        return added, sorted({*hashes, *self.roster.devices.values()} - {COORDINATOR})
 
-            nodes = sorted(hashes.keys() - {COORDINATOR})
-            acl = mosquitto.format_acl(self._mission.topic, nodes)
-            write_private(self.broker / mosquitto.CONFIG, self._config)
-            write_private(self.broker / mosquitto.ACL, acl)
-            write_private(roll, mosquitto.format_passwords(hashes))
-            for name in set(revoke) - hashes.keys():
-                self._remove_bundle(name)
-        return added, nodes
+    def _require_modems_alone(self, others: set[str], devices: Sequence[tuple[str, str]]) -> None:
+        if others or self.broker.exists() or not (devices or self._roster_path.exists()):
+            raise StrandlineError(
+                f'{self._mission_path} has broker = "{self._address}", which is not TLS; set it to '
+                '"mqtts://HOST:8883", with the name or address by which nodes reach this machine'
+            )
+
+    def _update_broker(self, hashes: dict[str, str], added: Sequence[str]) -> None:
+        roll = self.broker / mosquitto.PASSWORDS
+        authority = self._load_authority(is_in_use=roll.exists())
+        make_folder_for(mosquitto.ACCOUNT, self.broker)
+        self._certify_broker(authority)
+
+        if COORDINATOR not in hashes:
+            make_folder_for(SERVICE_ACCOUNT, self.bundle(COORDINATOR))
+            hashes[COORDINATOR] = self._issue_login(COORDINATOR)
+        (self.root / "nodes").mkdir(mode=0o700, exist_ok=True)
+        hashes |= {name: self._issue_login(name) for name in added}
+        for user in filter(self._has_bundle, hashes):
+            self._fill_bundle(user, authority)
+
+        acl = mosquitto.format_acl(self._mission.topic, sorted(hashes.keys() - {COORDINATOR}))
+        write_private(self.broker / mosquitto.CONFIG, self._config)
+        write_private(self.broker / mosquitto.ACL, acl)
+        write_private(roll, mosquitto.format_passwords(hashes))
 
     def _make_root(self) -> None:
         if not self.root.exists():
@@ -138,10 +169,8 @@ class FleetFolder:
 
     def _issue_login(self, user: str) -> str:
         password = secrets.token_hex(16)
-        write_private(
-            self.bundle(user) / credentials.FILE_NAME,
-            credentials.format_credentials(user, password, _CA_FILE),
-        )
+        path = self.bundle(user) / credentials.FILE_NAME
+        write_private(path, credentials.with_login(path, user, password, _CA_FILE))
         return mosquitto.hash_password(password)
 
     def _fill_bundle(self, user: str, authority: Identity) -> None:

@@ -45,13 +45,15 @@ max_queued_messages 20000
 
 def format_acl(prefix: str, nodes: Iterable[str]) -> str:
     """Each node is named, not matched by a pattern, so that a revoked one has no rights at all."""
-    rights = {COORDINATOR: (up_topic(prefix, "+"), down_topic(prefix, "+"))}
-    rights |= {node: (down_topic(prefix, node), up_topic(prefix, node)) for node in nodes}
-    entries = (
-        f"\nuser {user}\ntopic read {reads}\ntopic write {writes}\n"
-        for user, (reads, writes) in rights.items()
-    )
-    return f"{_HEADING}\n{''.join(entries)}"
+    # Its own down topic is where it would hear a second coordinator.
+    hears = [up_topic(prefix, "+"), down_topic(prefix, COORDINATOR)]
+    rights = {COORDINATOR: (hears, down_topic(prefix, "+"))}
+    rights |= {node: ([down_topic(prefix, node)], up_topic(prefix, node)) for node in nodes}
+    lines = [_HEADING]
+    for user, (reads, writes) in rights.items():
+        lines += ["", f"user {user}", *(f"topic read {topic}" for topic in reads)]
+        lines.append(f"topic write {writes}")
+    return "\n".join(lines) + "\n"
 
 
 def hash_password(password: str) -> str:

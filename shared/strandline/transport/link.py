@@ -35,8 +35,8 @@ class NodeSetup:
     name: str
     folder: Path
     broker: Broker
-    on_frame: Callable[[bytes], None]
-    on_change: Callable[[], None]  # the link's limits are different
+    on_frame: Callable[[bytes], None] = lambda frame: None
+    on_change: Callable[[], None] = lambda: None  # the link's limits are different
 
 
 class NodeLink(ABC):
@@ -62,8 +62,8 @@ class NodeLink(ABC):
         """Take a frame that is within the limits."""
 
     @abstractmethod
-    def attend(self, needs: Needs, mission: Mission, *, is_in_use: bool) -> None:
-        """Called after each of the node's steps. Orders may have changed the mission's budgets."""
+    def attend(self, needs: Needs, mission: Mission, *, is_spare: bool) -> None:
+        """After each step. Orders may change the budgets. `is_spare`: another link is in use."""
 
     @abstractmethod
     def take_traffic(self) -> Traffic:

@@ -9,7 +9,7 @@ from strandline.transport.narrow.downlinks import LARGEST_DOWNLINK
 CREDIT = 50
 LARGEST_FRAME = 340
 ANSWER_DELAY = 60.0
-_ROUND_TRIP = 900.0
+ROUND_TRIP = 900.0
 
 
 class Credits:
@@ -40,7 +40,7 @@ class Credits:
             frames_now=min(room, 1),
             bytes_soon=room,
             budget_left=int(left),
-            round_trip=_ROUND_TRIP,
+            round_trip=ROUND_TRIP,
         )
 
 

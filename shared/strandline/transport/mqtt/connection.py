@@ -152,7 +152,7 @@ class Connection:
                 self._handle_close()
             sock.close()
             self._traffic.add(sock.take_traffic())
-            self._socket, self._session = None, sock.session
+            self._socket = None
             self._set_connected(False)
 
     async def _watch(self, client: Client) -> None:
@@ -221,6 +221,7 @@ class Connection:
             self._end(LinkError("refused", f"{self.broker} refused {self._subscription!r}"))
         else:
             log.info("connected to %s", self.broker)
+            self._session = self._socket.session if self._socket else None
             self.is_down, self.last_error = False, None
             self._set_connected(True)
 

@@ -1,4 +1,4 @@
-"""A client's user name, password and CA file, kept apart from the mission that all share."""
+"""User names, passwords and keys for the links, kept apart from the mission that all share."""
 
 import os
 from dataclasses import replace
@@ -12,29 +12,41 @@ FILE_NAME = "credentials.toml"
 #: The coordinator's user name on a provisioned broker. No node's name can start like it.
 COORDINATOR = "_coordinator"
 _KEYS = ["username", "password", "ca_file"]
+_ALL_KEYS = [
+    *(prefix + key for prefix in ("", "tts_", "chirpstack_") for key in _KEYS),
+    *(f"rockblock_{key}" for key in ("username", "password", "url", "key_file")),
+]
 _LONGEST = 4096
 
 
-def broker_with_credentials(url: str, mission_path: Path | None = None) -> Broker:
-    """Take credentials from the environment, or else from the file beside the mission."""
+def read_credentials(mission_path: Path | None, prefix: str = "") -> dict[str, str]:
+    """The keys with this prefix, less it: from the environment, or the file beside the mission."""
     found: dict[str, str] = {}
     if mission_path is not None and (path := credentials_path(mission_path)).exists():
         found = _read(path)
-    for key in _KEYS:
+    for key in _ALL_KEYS:
         if value := os.environ.get(f"STRANDLINE_{key.upper()}"):
             found[key] = value
     for key, value in found.items():
         if len(value) > _LONGEST or not value.isprintable():
             raise StrandlineError(f"{key} must be one line of at most {_LONGEST:,} characters")
+    return {key.removeprefix(prefix): found[key] for key in found if key.startswith(prefix)}
+
+
+def broker_with_credentials(
+    url: str, mission_path: Path | None = None, *, prefix: str = ""
+) -> Broker:
+    found = read_credentials(mission_path, prefix)
     if "password" in found and "username" not in found:
         raise StrandlineError(
-            f"there is a password but no username; set it in {FILE_NAME} or STRANDLINE_USERNAME"
+            f"there is a {prefix}password but no {prefix}username; set it in {FILE_NAME} or "
+            f"STRANDLINE_{prefix.upper()}USERNAME"
         )
     broker = Broker.parse(url)
     if "ca_file" in found and not broker.tls:
         raise StrandlineError(
-            f"there is a ca_file, but {broker} is not encrypted; use mqtts://, or remove the "
-            f"ca_file from {FILE_NAME} or STRANDLINE_CA_FILE"
+            f"there is a {prefix}ca_file, but {broker} is not encrypted; use mqtts://, or remove "
+            f"the {prefix}ca_file from {FILE_NAME} or STRANDLINE_{prefix.upper()}CA_FILE"
         )
     return replace(
         broker,
@@ -48,20 +60,23 @@ def credentials_path(mission_path: Path) -> Path:
     return mission_file(mission_path).parent / FILE_NAME
 
 
-def format_credentials(username: str, password: str, ca_file: str) -> str:
-    values = zip(_KEYS, (username, password, ca_file), strict=True)
-    return "".join(f"{format_setting(key, value)}\n" for key, value in values)
+def with_login(path: Path, username: str, password: str, ca_file: str) -> str:
+    """The file's text with this login to the broker, and any other secrets that it has."""
+    values = read_toml(path) if path.exists() else {}
+    values |= zip(_KEYS, (username, password, ca_file), strict=True)
+    return "".join(f"{format_setting(key, value)}\n" for key, value in values.items())
 
 
 def _read(path: Path) -> dict[str, str]:
     try:
         found = read_toml(path)
-        refuse_unknown_keys(found, _KEYS)
+        refuse_unknown_keys(found, _ALL_KEYS)
         if not all(isinstance(value, str) for value in found.values()):
             raise StrandlineError("every value must be text, in quotes")
     except StrandlineError as error:
         raise StrandlineError(f"{path}: {error}") from error
-    found = {key: value for key, value in found.items() if value}
-    if "ca_file" in found:
-        found["ca_file"] = str(path.parent / found["ca_file"])
-    return found
+    return {
+        key: str(path.parent / value) if key.endswith("_file") else value
+        for key, value in found.items()
+        if value
+    }

@@ -68,7 +68,7 @@ class MqttNodeLink(NodeLink):
     def send(self, frame: bytes) -> None:
         self.connection.publish(self._up_topic, frame)
 
-    def attend(self, needs: Needs, mission: Mission, *, is_in_use: bool) -> None:
+    def attend(self, needs: Needs, mission: Mission, *, is_spare: bool) -> None:
         self._may_connect = needs.may_connect
         self._is_wanted = mission.stay_connected or needs.wants_link
         if needs.overdue and not self._was_overdue:

@@ -30,7 +30,7 @@ class MeteredSocket:
     check_hostname = True  # tells paho that checking it is our business
 
     def __init__(self, tls: ssl.SSLContext | None, session: ssl.SSLSession | None = None) -> None:
-        self.session = session  # resuming it spares the certificates
+        self._session = session  # resuming it spares the certificates
         self._tls = tls
         self._socket: socket.socket | None = None
         self._traffic = Traffic()
@@ -42,9 +42,13 @@ class MeteredSocket:
     def wrap_socket(self, tcp: socket.socket, **options: Any) -> "MeteredSocket":
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if self._tls is not None:
-            tcp = self._tls.wrap_socket(tcp, session=self.session, **options)
+            tcp = self._tls.wrap_socket(tcp, session=self._session, **options)
         self._socket = tcp
         return self
+
+    @property
+    def session(self) -> ssl.SSLSession | None:
+        return self._socket.session if isinstance(self._socket, ssl.SSLSocket) else None
 
     def give_up_after(self, seconds: float) -> None:
         """Have TCP end the connection when what we sent is unacknowledged for so long."""
@@ -99,8 +103,6 @@ class MeteredSocket:
 
     def close(self) -> None:
         self._ask_kernel()
-        if isinstance(self._socket, ssl.SSLSocket):
-            self.session = self._socket.session
         if self._socket is not None:
             self._socket.close()
         self._socket = None

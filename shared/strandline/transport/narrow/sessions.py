@@ -50,6 +50,12 @@ class Sessions:
             return FETCH
         return None
 
+    def fits(self, payload: bytes, now: float) -> bool:
+        """Whether the tariff, which may have changed since it was taken, still allows it."""
+        limits = self.limits(now)
+        is_affordable = self.tariff.cost_up(len(payload)) <= self.available(now)
+        return is_affordable and len(payload) <= limits.largest_frame
+
     def next_change(self, now: float) -> float:
         """When a wait will end. The budget's slow refill is not foreseen."""
         return min((at for at in (self._free_at, self._answer_at) if at > now), default=math.inf)
@@ -71,9 +77,9 @@ class Sessions:
     def fail(self, now: float, wait: float | None = None) -> None:
         """Nothing was sent, so nothing is paid. `wait` is how long the modem asks for."""
         self._ration.refund_last()
-        self._free_at = now + (retry_delay(self.failures) if wait is None else wait)
+        self._free_at = now + (retry_delay(self.failures, FIRST_RETRY) if wait is None else wait)
         self.failures += 1
 
 
-def retry_delay(failures: int) -> float:
-    return min(FIRST_RETRY * 2.0 ** min(failures, 10), LONGEST_RETRY)
+def retry_delay(failures: int, first: float) -> float:
+    return min(first * 2.0 ** min(failures, 10), LONGEST_RETRY)

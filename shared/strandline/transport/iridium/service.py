@@ -1,0 +1,92 @@
+"""Ground Control's RockBLOCK service: the key that signs its posts, and the way to send down."""
+
+import asyncio
+import logging
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiohttp
+import jwt
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
+from cryptography.hazmat.primitives.serialization import load_pem_public_key
+
+from strandline.errors import StrandlineError
+from strandline.transport.mqtt.broker import is_loopback
+from strandline.transport.mqtt.credentials import FILE_NAME, read_credentials
+
+log = logging.getLogger(__name__)
+
+URL = "https://rockblock.rock7.com/rockblock/MT"
+# As published in the service's guide, "Receiving MO messages via HTTP Webhook".
+PUBLIC_KEY = b"""\
+-----BEGIN PUBLIC KEY-----
+MIIBIjANBgkqhkiG9w0BAQEFAAOCAQ8AMIIBCgKCAQEAlaWAVJfNWC4XfnRx96p9cztBcdQV6l8aKmzAlZdpEcQR6MSPzlgv
+ihaUHNJgKm8t5ShR3jcDXIOI7er30cIN4/9aVFMe0LWZClUGgCSLc3rrMD4FzgOJ4ibD8scVyER/sirRzf5/dswJedEiMte1
+ElMQy2M6IWBACry9u12kIqG0HrhaQOzc6Tr8pHUWTKft3xwGpxCkV+K1N+9HCKFccbwb8okRP6FFAMm5sBbw4yAu39IVvcSL
+43Tucaa79FzOmfGs5mMvQfvO1ua7cOLKfAwkhxEjirC0/RYX7Wio5yL6jmykAHJqFG2HT0uyjjrQWMtoGgwv9cIcI7xbsDX6
+owIDAQAB
+-----END PUBLIC KEY-----
+"""
+_TIMEOUT = aiohttp.ClientTimeout(total=30)
+_WAITS = 0, 5, 30  # seconds before each attempt
+
+
+class RockBlockService:
+    def __init__(self, mission_path: Path | None) -> None:
+        secrets = read_credentials(mission_path, "rockblock_")
+        if not secrets.keys() >= {"username", "password"}:
+            raise StrandlineError(
+                f"--link rockblock needs rockblock_username and rockblock_password in {FILE_NAME}, "
+                "beside the mission: without them no node is ever acknowledged"
+            )
+        self._login = {key: secrets[key] for key in ("username", "password")}
+        self._url = _checked_url(secrets.get("url", URL))
+        self._key = _load_key(secrets.get("key_file"))
+
+    def verified(self, token: str) -> dict[str, Any]:
+        """What the service signed, or InvalidTokenError. It may repeat a post days later."""
+        return jwt.decode(token, self._key, algorithms=["RS256"], options={"verify_iat": False})
+
+    async def send(self, session: aiohttp.ClientSession, imei: str, frame: bytes) -> None:
+        """`flush` drops what still waits for this modem, which also makes a second try safe."""
+        form = {**self._login, "imei": imei, "data": frame.hex(), "flush": "yes"}
+        for wait in _WAITS:
+            await asyncio.sleep(wait)
+            try:
+                async with session.post(
+                    self._url, data=form, timeout=_TIMEOUT, allow_redirects=False
+                ) as response:
+                    answer = (await response.content.read(200)).decode(errors="replace")
+            except (aiohttp.ClientError, TimeoutError) as error:
+                problem = str(error) or "no answer"
+                continue
+            if answer.startswith("OK"):
+                return
+            if answer.startswith("FAILED"):
+                problem = repr(answer.replace(self._login["password"], "***"))
+                break
+            problem = f"status {response.status}"
+        log.error("the RockBLOCK service did not take a frame for %s: %s", imei, problem)
+
+
+def _checked_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme == "https" or (
+            parts.scheme == "http" and is_loopback(parts.hostname or "")
+        ):
+            return url
+    except ValueError:
+        pass
+    raise StrandlineError("rockblock_url must start with https://, since the password goes there")
+
+
+def _load_key(path: str | None) -> RSAPublicKey:
+    try:
+        key = load_pem_public_key(PUBLIC_KEY if path is None else Path(path).read_bytes())
+        if isinstance(key, RSAPublicKey):
+            return key
+    except (OSError, ValueError):
+        pass
+    raise StrandlineError(f"cannot read {path} as an RSA public key in PEM form")

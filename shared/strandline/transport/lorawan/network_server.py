@@ -1,0 +1,57 @@
+"""A LoRaWAN network server, through its MQTT interface."""
+
+import json
+import re
+from abc import abstractmethod
+from typing import Any
+
+from strandline.errors import StrandlineError
+from strandline.transport.limits import LinkKind
+from strandline.transport.link import BaseSetup
+from strandline.transport.mqtt.connection import Connection
+from strandline.transport.mqtt.credentials import broker_with_credentials
+from strandline.transport.narrow.base_end import NarrowBaseLink
+
+_ADDRESS = re.compile(r"(\w+://[^/]+)/([\w.-]+(?:@[\w.-]+)?)/?", re.ASCII)
+
+
+class NetworkServerLink(NarrowBaseLink):
+    kind = LinkKind.LORAWAN
+    name: str  # in --link, and before its keys in credentials.toml
+    example: str  # of an address
+    subscription: str  # with {} for the application
+
+    def __init__(self, address: str, setup: BaseSetup) -> None:
+        super().__init__(setup, self.name)
+        parts = _ADDRESS.fullmatch(address)
+        if parts is None:
+            raise StrandlineError(
+                f"--link {self.name} needs the server's URL and the application, as in "
+                f"{self.name}:{self.example}"
+            )
+        self.connection = Connection(
+            broker_with_credentials(parts[1], setup.mission_path, prefix=f"{self.name}_"),
+            self.subscription.format(parts[2]),
+            on_message=self._on_message,
+            on_retained=lambda topic, payload: None,
+            on_state=self._on_state,
+        )
+
+    @abstractmethod
+    def handle(self, topic: str, event: Any) -> None:
+        """Pass an uplink on our port to `hear`. Any error of form is caught."""
+
+    async def run(self) -> None:
+        await self.connection.run()
+
+    def publish(self, topic: str, command: object) -> None:
+        self.connection.publish(topic, json.dumps(command).encode())
+
+    def _on_message(self, topic: str, payload: bytes) -> None:
+        try:
+            self.handle(topic, json.loads(payload))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            self.refuse(f"it is not the JSON of {self.name}; is the server set to protobuf?")
+
+    def _on_state(self, connected: bool) -> None:
+        self.connected = connected

@@ -1,0 +1,24 @@
+"""The Things Stack, which The Things Network runs."""
+
+from base64 import b64decode, b64encode
+from typing import Any
+
+from strandline.transport.lorawan.airtime import PORT
+from strandline.transport.lorawan.network_server import NetworkServerLink
+
+
+class ThingsStackLink(NetworkServerLink):
+    name = "tts"
+    example = "mqtts://eu1.cloud.thethings.network/survey@ttn"
+    subscription = "v3/{}/devices/+/up"
+
+    def handle(self, topic: str, event: Any) -> None:
+        uplink = event["uplink_message"]
+        if uplink.get("f_port") == PORT:
+            frame = b64decode(uplink["frm_payload"], validate=True)
+            device = event["end_device_ids"]["dev_eui"].upper()
+            self.hear(device, frame, topic.removesuffix("/up"))
+
+    def enqueue(self, address: str, frame: bytes) -> None:
+        downlink = {"f_port": PORT, "frm_payload": b64encode(frame).decode(), "priority": "NORMAL"}
+        self.publish(f"{address}/down/replace", {"downlinks": [downlink]})

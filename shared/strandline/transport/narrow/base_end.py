@@ -1,0 +1,50 @@
+"""The base's end of a narrow link, which knows nodes by their modems."""
+
+import logging
+import math
+import time
+from abc import abstractmethod
+
+from strandline.transport.limits import Limits, LinkKind
+from strandline.transport.link import BaseLink, BaseSetup
+from strandline.transport.narrow.downlinks import downlink_limits
+from strandline.transport.narrow.ration_file import RationFile
+
+log = logging.getLogger(__name__)
+
+
+class NarrowBaseLink(BaseLink):
+    kind: LinkKind
+
+    def __init__(self, setup: BaseSetup, name: str) -> None:
+        self.inbox = setup.inbox
+        self._name = name
+        self._file = RationFile(setup.folder / f"{name}-downlinks.json")
+        self._addresses: dict[str, str] = {}  # by node
+        self._refused = 0
+
+    @abstractmethod
+    def enqueue(self, address: str, frame: bytes) -> None:
+        """Leave it for the modem's next session, in place of any that still waits."""
+
+    def hear(self, device: str, frame: bytes, address: str) -> None:
+        """`address` is what `enqueue` needs to reach this device."""
+        if (node := self.inbox.node_of(device)) is not None:
+            self._addresses[node] = address
+            self.inbox.receive(self, node, frame)
+
+    def refuse(self, reason: str) -> None:
+        self._refused += 1
+        if math.log10(self._refused).is_integer():
+            log.warning("%s: refused a message (%d so far): %s", self._name, self._refused, reason)
+
+    def limits(self, node: str) -> Limits:
+        ration = self._file.rations[node]
+        return downlink_limits(self.kind, self.inbox.mission, ration, time.monotonic())
+
+    def send(self, node: str, frame: bytes) -> None:
+        limits = self.limits(node)
+        if node in self._addresses and limits.frames_now and len(frame) <= limits.largest_frame:
+            self._file.rations[node].spend(1, time.monotonic())
+            self._file.save()
+            self.enqueue(self._addresses[node], frame)
