@@ -16,9 +16,15 @@ from strandline.mission import Mission
 from strandline.mission.file import format_mission
 from strandline.storage import saved_map
 from strandline.storage.state_folder import lock_folder
-from strandline_coordinator.exports import draw_map, write_geojson
+from strandline_coordinator.exports import (
+    draw_map,
+    write_geojson,
+    write_geotiff,
+    write_waypoints_gpx,
+)
 from strandline_coordinator.reporting.figures import describe_report
 from strandline_coordinator.storage import store
+from strandline_coordinator.storage.history import load_fit
 from strandline_testbed.scenarios import Scenario
 from strandline_testbed.tracks import Track
 
@@ -29,6 +35,7 @@ _NOTICE = "`demo` and `replay` may replace what they wrote here.\n"
 _OURS = (
     *(store.FILE_NAME + suffix for suffix in ("", "-wal", "-shm")),
     *(saved_map.FILE_NAME, REPORT_FILE, "map.png", "boundary.geojson"),
+    *("field.tif", "waypoints.gpx"),
 )
 
 
@@ -67,6 +74,9 @@ def write_results(
         )
         if not mission.planar:
             write_geojson(state, folder / "boundary.geojson")
+            write_waypoints_gpx(state, folder / "waypoints.gpx")
+        if load_fit(state).field.has_values:
+            write_geotiff(state, folder / "field.tif")
     lines = describe_report(report, mission)
     if "error" in report:
         lines.append(("error", f"{report['error']:.2%} of the area"))

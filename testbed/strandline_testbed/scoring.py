@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from strandline.arrays import Floats
+from strandline.arrays import Bools, Floats
 from strandline.formats.tables import open_table
 from strandline.mission import Mission
 from strandline.model.field import Field
@@ -48,8 +48,8 @@ class Truth:
         places, mission = field.at(self.cells), self.mission
         surveyed = places.surveyed
 
-        def wrong(level: float | None) -> Floats:
-            return 1.0 * ((places.labels(level) > 0) != (self.values > (level or 0.0)))
+        def wrong(level: float | None) -> Bools:
+            return np.asarray((places.labels(level) > 0) != (self.values > (level or 0.0)))
 
         scores: dict[str, Any] = {
             "truth_points": len(self.values),

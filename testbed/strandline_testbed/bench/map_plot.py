@@ -10,7 +10,7 @@ from strandline_testbed.bench.map_runs import EVERY_VALUE
 from strandline_testbed.bench.map_tables import Results
 
 _TITLES = {"hills": "Rough hills", "eddies": "Smooth eddies", "estuary": "A 40 m channel"}
-_STYLES = {
+_STYLES: dict[str, tuple[str | None, str]] = {
     "profile": ("#D55E00", "o"),
     "tally": ("#CC79A7", "D"),
     EVERY_VALUE: ("#000000", "o"),

@@ -87,10 +87,9 @@ class Run:
             return make_scenario(name, self.seed, readings=readings)
         path, threshold = _FIELDS[name]
         valued = field_scenario(self.data / path, threshold, self.seed)
-        is_labelled = name == self.case
-        return (
-            survey(name, valued.mission.bounds, valued.truth, self.seed) if is_labelled else valued
-        )
+        if name != self.case:
+            return valued
+        return survey(name, valued.mission.bounds, valued.truth, self.seed)
 
 
 def measure(run: Run) -> Figures:
@@ -143,10 +142,8 @@ def _figures(scenario: Scenario, outcome: Outcome) -> Figures:
     }
     if scenario.true_values is not None and mission.sends_values:
         scores = Truth(mission, cells, scenario.true_values(world)).scores(field)
-        figures |= {
-            "coverage": 100 * scores["coverage"],
-            **_level_errors(scenario, places.estimate),
-        }
+        figures |= _level_errors(scenario, places.estimate)
+        figures["coverage"] = 100 * scores["coverage"]
     if "shoals" in scenario.places:
         figures |= _in_the_estuary(scenario, field, report["node_biases"])
     return {name: float(figure) for name, figure in figures.items()}
@@ -186,9 +183,8 @@ def _near_tracks(scenario: Scenario, outcome: Outcome) -> Figures:
 
 
 def _in_the_estuary(scenario: Scenario, field: Field, biases: dict[str, float]) -> Figures:
-    shoals, aside = (
-        scenario.mission.frame.to_cells(scenario.places[n]) for n in ("shoals", "aside")
-    )
+    to_cells = scenario.mission.frame.to_cells
+    shoals, aside = to_cells(scenario.places["shoals"]), to_cells(scenario.places["aside"])
     missed = (abs(biases.get(node, 0) - scenario.biases.get(node, 0)) for node in scenario.tracks)
     return {
         "shoals_deep": 100 * float(np.mean(field.labels(shoals) > 0)),

@@ -24,6 +24,13 @@ def running_median(values: Floats, half: int) -> Floats:
     return np.sort(windows(values, half), axis=1)[:, half]
 
 
+def background(values: Floats, half: int) -> Floats:
+    """A running median whose windows stop at the ends, so that what is there counts only once."""
+    if len(values) <= 2 * half:
+        return np.full(len(values), median(values))
+    return running_median(values, half)[np.arange(len(values)).clip(half, len(values) - 1 - half)]
+
+
 def bends(values: Floats) -> Floats:
     """How far each value is from the line through its neighbours, scaled to measure noise."""
     if len(values) < 3:

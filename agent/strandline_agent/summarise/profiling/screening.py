@@ -4,6 +4,7 @@ import numpy as np
 
 from strandline.arrays import Bools, Floats
 from strandline_agent.summarise.profiling.robust import (
+    background,
     bends,
     by_block,
     median,
@@ -30,7 +31,7 @@ def spikes(values: Floats, least_noise: float) -> Bools:
     slope = np.sort(windows(np.abs(np.diff(smooth, prepend=smooth[0])), 3), axis=1)[:, -2]
     is_far = np.abs(values - smooth) > _SPIKE_DEVIATIONS * noise + slope
     # Neither end of the series is its own neighbour.
-    rise = np.pad(values - running_median(values, 4), 2)
+    rise = np.pad(values - background(values, 4), 2)
     for row in np.flatnonzero(is_far).tolist():
         way = np.sign(values[row] - smooth[row])
         own, near = way * rise[row + 2], way * rise[row : row + 5]

@@ -7,6 +7,7 @@ from strandline.mission import Mission
 from strandline.model.profile import rung
 from strandline_agent.summarise.profiling.fitting import Band
 from strandline_agent.summarise.profiling.robust import (
+    background,
     bends,
     by_block,
     departures,
@@ -63,6 +64,8 @@ def value_tolerances(values: Floats, step: float, mission: Mission, is_known: Bo
     least = rung(max(least, _DEVIATIONS * least_noise(values, mission)) * 2 ** (1 / 8))
 
     away = np.minimum(distance / _FAR * 2, least * 2**_MOST_DOUBLINGS)
+    # Doublings are rounded down, and must not leave a tolerance that plain noise would break.
+    local_noise *= np.where(local_noise > 1.6 * least, 1.6, 1)
     wanted = np.maximum.reduce([away, local_noise, np.minimum(local_scatter, distance / 2)])
     doublings = np.floor(np.log2(np.maximum(wanted / least, 1)))
     # The boundary says nothing of the other levels, so it does not loosen the line near them.
@@ -79,8 +82,9 @@ def value_band(values: Floats, tolerance: Floats, mission: Mission) -> Band:
         danger = way * values
         backed, beyond = running_median(danger, 1), danger - way * (mission.threshold or 0.0)
         # A shoal is the worst reading for some way around, and stands out from the rest;
-        is_worst = windows(danger, _HALF_WINDOW // 2).argmax(axis=1) == _HALF_WINDOW // 2
-        is_shoal = departures(backed, _HALF_WINDOW) > _PROMINENCE * least
+        is_worst = danger == windows(danger, _HALF_WINDOW // 2).max(axis=1)
+        is_worst[1:] &= danger[1:] > danger[:-1]
+        is_shoal = backed - background(danger, _HALF_WINDOW) > _PROMINENCE * least
         # a slighter one need only stay beyond the threshold, unless noise alone put it there.
         is_beyond = backed - (danger - beyond) > 2 * noise
         slack = np.where(is_shoal, 0, np.where(is_beyond, np.maximum(beyond, 0) / 2, np.inf))

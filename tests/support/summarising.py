@@ -1,0 +1,84 @@
+"""A node's journal, summariser and backlog, with no delivery; and readings to give them."""
+
+import numpy as np
+
+from strandline.mission import Mission
+from strandline.protocol.bodies import decode_body, join_refinements
+from strandline_agent.reading import Reading
+from strandline_agent.storage.journal import Journal
+from strandline_agent.storage.store import NodeStore
+from strandline_agent.summarise.backlog import Backlog
+from strandline_agent.summarise.summariser import Summariser
+
+START = 1_750_000_000.0
+
+
+def depth_mission(**settings):
+    place = {"area": (-2048, -2048, 2048, 2048), "origin": (0, 0), "resolution": 1, "planar": True}
+    return Mission(**place | {"value": "depth", "threshold": 5.0, "policy": "profile"} | settings)
+
+
+def soundings(count, seed=0, noise=0.05):
+    """Rows of time, x, y and depth, from a boat that wanders over waves in the bed."""
+    rng = np.random.default_rng(seed)
+    heading = np.cumsum(rng.normal(0, 0.05, count))
+    xy = 1900 * np.sin(np.cumsum([np.cos(heading), np.sin(heading)], axis=1).T * 3 / 1900)
+    depth = 6 + 2 * np.sin(xy[:, 0] / 90) + np.sin(xy[:, 1] / 40) + rng.normal(0, noise, count)
+    return np.column_stack([START + np.arange(count), xy, depth])
+
+
+class Summarising:
+    def __init__(self, folder, mission):
+        self.store = NodeStore(folder, 1, durable=False)
+        self.follow(mission)
+
+    def follow(self, mission):
+        self.journal = Journal(self.store, mission)
+        self.backlog = Backlog(self.store, mission)
+        self.summariser = Summariser(self.store, mission, self.journal, self.backlog, "sl/u/a")
+
+    def add(self, rows, *, uptime=0.0, close_all=True, guide=None):
+        self.journal.add([Reading(*row) for row in rows.tolist()], uptime, None)
+        with self.store.transaction():
+            self.journal.write()
+            while self.summariser.run(uptime, guide, close_all=close_all):
+                pass
+        self.journal.clear_buffer()
+        return self
+
+    def take(self, most_bytes=None, version=2):
+        with self.store.transaction():
+            return self.backlog.take(most_bytes, version=version)
+
+    def drain(self, most_bytes=None, version=2):
+        with self.store.transaction():
+            self.backlog.release_withheld(0, at_once=True)
+        bodies = []
+        while self.backlog.has_waiting:
+            bodies.append(self.take(most_bytes, version))
+            assert bodies[-1] is not None
+        return bodies
+
+
+def profiles_of(bodies):
+    """What counts of these bodies, in order of time."""
+    decoded = [(body.content, decode_body(body.content)) for body in bodies]
+    profiles = [each for part in join_refinements(decoded) for each in part]
+    return sorted(profiles, key=lambda profile: profile.time.points.mean())
+
+
+def redrawn(profiles):
+    """Rows of time, x, y and value for each reading, and of their three tolerances."""
+    rows, tolerances = [], []
+    for profile in profiles:
+        every = np.arange(profile.readings)
+        rows.append(np.hstack([line.points_at(every) for line in profile.lines]))
+        tolerances.append(np.column_stack([line.tolerance_at(every) for line in profile.lines]))
+    return np.concatenate(rows), np.concatenate(tolerances)
+
+
+def outside_tolerance(rows, profiles):
+    """Which readings the profiles miss, in time, position or value."""
+    drawn, tolerances = redrawn(profiles)
+    time, x, y, value = np.abs(drawn - rows).T
+    return (np.column_stack([time, np.hypot(x, y), value]) > tolerances).any(axis=1)
