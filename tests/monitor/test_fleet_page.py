@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from strandline.protocol.status import Status, Trouble
+from strandline_agent.reading import Skip
 from strandline_coordinator.storage.health import Fault, write_health
 from support.stores import Base
 from support.world import World, square_mission, walk
@@ -34,9 +35,9 @@ def test_broken_nodes_head_the_page_and_healthy_ones_stay_live(tmp_path, serve, 
 
         readings = iter(walk(2000, start=world.now))
         for minute in range(32):
-            healthy.record([next(readings) for _ in range(60)])
-            rubbish.record([], {"bad_checksum": 51})
-            unplugged.record(walk(60, start=world.now) if minute < 2 else [])
+            healthy.add([next(readings) for _ in range(60)], world.now)
+            rubbish.add([Skip("bad_checksum")] * 51, world.now)
+            unplugged.add(walk(60, start=world.now) if minute < 2 else [], world.now)
             world.run(60, step=20)
             assert world.view("healthy").condition == "live"
 

@@ -28,7 +28,7 @@ def plane_for(mission: Mission) -> Plane:
 def tile_host(mission: Mission) -> str:
     """Where a page must be allowed to load images from, if anywhere."""
     host = re.match(r"https?://[^/]+", mission.underlay or "")
-    return host[0].replace("{s}", "*") if host else ""
+    return re.sub(r"//.*\{s\}[^.]*", "//*", host[0]) if host else ""
 
 
 def describe_underlay(mission: Mission) -> dict[str, Any]:
