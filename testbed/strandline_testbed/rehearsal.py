@@ -37,14 +37,6 @@ class Outcome:
     def field(self) -> Field:
         return self.fit.field
 
-    @property
-    def boundary(self) -> Any:
-        return getattr(self.fit, "boundary", self.fit.field)
-
-    @property
-    def pushed(self) -> Any:
-        return getattr(self.fit, "pushed", None)
-
 
 class Rehearsal:
     """`after_flush` is awaited whenever the nodes have taken more readings, and both sides have
@@ -73,7 +65,6 @@ class Rehearsal:
         self._after_flush = after_flush
         self._vessels: dict[str, Vessel] = {}
         self.coordinator = Coordinator(mission, folder, self.time, durable=False)
-        self.service = self
 
     @property
     def taken(self) -> int:

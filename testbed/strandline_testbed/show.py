@@ -2,11 +2,8 @@
 
 import asyncio
 import math
-import secrets
-import string
 from collections.abc import Iterator, Mapping
 from contextlib import AsyncExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +38,7 @@ def show(
     link: str | None = None,
 ) -> None:
     """With a `view`, the fleet is paced, and the monitor serves until Ctrl-C."""
-    if link is None:
-        mission = apart(mission)
-    elif broker_url is not None:
+    if link is not None and broker_url is not None:
         raise StrandlineError(
             "--link rehearses without a broker; give --link or --broker, not both"
         )
@@ -64,13 +59,12 @@ def show(
                 click.secho(f"Watch the map form at {url}", bold=True)
             with bar:
                 outcome = await rehearsal.run()
-            error = {} if scenario is None else {"error": scenario.error(outcome.boundary)}
+            error = {} if scenario is None else {"error": scenario.error(outcome.field)}
             if view is not None:
                 view.finish(rehearsal.time, outcome.report)
             results = out, outcome.report | error, tracks, scenario
             await asyncio.to_thread(out_folder.write_results, *results)
-            for name, value in describe_link(outcome.report):
-                click.echo(f"{name:<17}{value}")
+            out_folder.print_lines(describe_link(outcome.report))
             if view is not None:
                 click.secho(f"The map stays at {url} until Ctrl-C.", bold=True)
                 await asyncio.Event().wait()
@@ -98,12 +92,6 @@ def describe_link(report: Mapping[str, Any]) -> list[tuple[str, str]]:
         else ("airtime", total("airtime", " s")),
         ("map complete", f"{f'{hours:,} h ' * (hours > 0)}{minutes} min after the last reading"),
     ]
-
-
-def apart(mission: Mission) -> Mission:
-    """Move to random topics of the default's length, away from a real fleet on the same broker."""
-    letters = string.ascii_uppercase + string.digits
-    return replace(mission, topic=secrets.choice(letters) + secrets.choice(letters))
 
 
 @contextmanager

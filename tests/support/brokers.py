@@ -6,14 +6,15 @@ from support.programs import Process, free_port, is_listening, require, wait_unt
 class Mosquitto:
     """Has the default limits and no persistence; can be killed and started again on its port."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, *settings):
+        self.folder, self.settings = folder, settings
         self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
 
     def start(self):
         config = self.folder / "mosquitto.conf"
-        config.write_text(f"listener {self.port} 127.0.0.1\nallow_anonymous true\n")
+        lines = f"listener {self.port} 127.0.0.1", "allow_anonymous true", *self.settings
+        config.write_text("\n".join(lines) + "\n")
         self.process = Process([require("mosquitto"), "-c", config], self.folder / "mosquitto.log")
         wait_until(lambda: is_listening(self.port), "Mosquitto to listen")
 

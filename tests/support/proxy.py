@@ -5,6 +5,8 @@ import socket
 import threading
 from dataclasses import dataclass
 
+IDENTIFIER_REJECTED = b"\x20\x02\x00\x02"
+
 
 @dataclass
 class Connection:
@@ -12,6 +14,7 @@ class Connection:
     up: int = 0
     down: int = 0
     is_dead: bool = False
+    has_ended: bool = False
 
 
 class Proxy:
@@ -19,6 +22,15 @@ class Proxy:
         self.target_port = target_port
         self.connections = []
         self.is_stalled = False  # nothing is read, so the sender's queue grows
+        self.is_closed = False
+        self.max_keepalive = 65_535
+        self._clients = []
+
+    def close_the_way(self):
+        """End every connection, and hang up on new ones until `is_closed` is cleared."""
+        self.is_closed = True
+        for writer in self._clients:
+            self._loop.call_soon_threadsafe(writer.close)
 
     def go_silent(self):
         """Leave every connection half open. New ones work."""
@@ -51,6 +63,10 @@ class Proxy:
         server.close()
 
     async def _join(self, client_reader, client_writer):
+        if self.is_closed:
+            client_writer.close()
+            return
+        self._clients.append(client_writer)
         connection = Connection()
         self.connections.append(connection)
         # Loopback's own buffers would swallow megabytes before a stall was felt.
@@ -64,12 +80,16 @@ class Proxy:
             self._pipe(reader, client_writer, connection, "down"),
             return_exceptions=True,
         )
+        connection.has_ended = True
 
     async def _pipe(self, reader, writer, connection, direction):
         try:
             while data := await reader.read(65536):
                 while self.is_stalled:
                     await asyncio.sleep(0.01)
+                if data[2:9] == b"\0\4MQTT\4" and int.from_bytes(data[10:12]) > self.max_keepalive:
+                    self._clients[self.connections.index(connection)].write(IDENTIFIER_REJECTED)
+                    return
                 if not connection.is_dead:
                     setattr(connection, direction, getattr(connection, direction) + len(data))
                     if direction == "up":

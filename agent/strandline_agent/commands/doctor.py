@@ -61,7 +61,8 @@ def doctor(
         raise StrandlineError("--wait must be a number of seconds")
     if node is not None:
         check_node_name(node)
-    logging.getLogger("strandline_agent").setLevel(logging.ERROR)  # The findings say it all.
+    for package in ("strandline", "strandline_agent"):
+        logging.getLogger(package).setLevel(logging.ERROR)  # The findings say it all.
 
     async def examine() -> AsyncIterator[list[Finding]]:
         try:

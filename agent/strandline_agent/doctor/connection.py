@@ -83,7 +83,7 @@ def _judge_keepalive(mission: Mission, granted: int) -> list[Finding]:
     fact = f"the broker refuses a keepalive of {asked} s, and takes {granted} s"
     advice = (
         f"Raise its max_keepalive, since each ping costs bytes. Or set keepalive = {granted} in "
-        "the mission, which saves two refused connections at each start."
+        "the mission, which saves two connections at each start."
     )
     return [Finding("keepalive", Verdict.WARN, fact, advice)]
 

@@ -76,7 +76,7 @@ class FleetFolder:
                 self.roster.revoke(name)
             for node, device in devices:
                 self.roster.assign(device, node)
-            self.roster.revoked -= {*add, *owners}
+            self.roster.revoked -= {*add, *owners, COORDINATOR}
             roster_text, added = self.roster.format(), []
             if self.has_broker:
                 added = self._newcomers([*add, *(n for n in owners if n not in hashes)], hashes)

@@ -1,6 +1,8 @@
 """Frames through a real broker. Time stands still until each one that was sent has arrived."""
 
 import asyncio
+import secrets
+import string
 from contextlib import suppress
 from functools import partial
 
@@ -14,6 +16,7 @@ from strandline.transport.mqtt.link import mqtt_limits
 from strandline.transport.traffic import Traffic
 from strandline_testbed.carriers.base import Arrival, Carrier
 
+_LETTERS = string.ascii_uppercase + string.digits
 # After so many real seconds in which nothing comes, the rest is lost; and how often in a row.
 _STALL, _MAX_STALLS = 5.0, 4
 
@@ -22,7 +25,9 @@ class BrokerCarrier(Carrier):
     def __init__(self, mission: Mission, broker: Broker) -> None:
         self._mission = mission
         self._broker = broker
-        self._base = self._connection(up_topic(mission.topic, "+"), is_up=True)
+        # Random topics keep us from a real fleet on the same broker, and cost the same bytes.
+        self._prefix = "".join(secrets.choice(_LETTERS) for _ in mission.topic)
+        self._base = self._connection(up_topic(self._prefix, "+"), is_up=True)
         self._nodes: dict[str, Connection] = {}
         self._running: list[asyncio.Task[None]] = []
         self._arrived: list[Arrival] = []
@@ -31,7 +36,7 @@ class BrokerCarrier(Carrier):
 
     async def connect(self, nodes: list[str]) -> None:
         for node in nodes:
-            self._nodes[node] = self._connection(down_topic(self._mission.topic, node), is_up=False)
+            self._nodes[node] = self._connection(down_topic(self._prefix, node), is_up=False)
         for connections in ([self._base], self._nodes.values()):
             self._running += [asyncio.create_task(each.run()) for each in connections]
             while not all(each.connected for each in connections):
@@ -55,11 +60,11 @@ class BrokerCarrier(Carrier):
 
     def send_up(self, node: str, frames: list[bytes], now: float, *, awaiting: bool) -> None:
         for frame in frames:
-            self._nodes[node].publish(up_topic(self._mission.topic, node), frame)
+            self._nodes[node].publish(up_topic(self._prefix, node), frame)
         self._sent += len(frames)
 
     def send_down(self, node: str, frame: bytes, now: float) -> None:
-        self._base.publish(down_topic(self._mission.topic, node), frame)
+        self._base.publish(down_topic(self._prefix, node), frame)
         self._sent += 1
 
     async def arrivals(self, now: float) -> list[Arrival]:
@@ -72,7 +77,7 @@ class BrokerCarrier(Carrier):
         if self._stalls == _MAX_STALLS:
             raise self._base.last_error or StrandlineError(
                 f"{self._broker} is not passing our messages on; does it let us publish and "
-                f"subscribe under {self._mission.topic}/?"
+                f"subscribe under {self._prefix}/?"
             )
         arrived, self._arrived, self._sent = self._arrived, [], 0
         return sorted(arrived, key=lambda arrival: arrival.node)

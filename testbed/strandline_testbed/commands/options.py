@@ -7,7 +7,13 @@ import click
 from strandline.cli.options import EXISTING_FILE, given
 from strandline.errors import StrandlineError
 from strandline_testbed.carriers.simulated import NARROW_LINKS
-from strandline_testbed.scenarios import SCENARIOS, Scenario, field_scenario, make_scenario
+from strandline_testbed.scenarios import (
+    DEFAULT_SCENARIO,
+    SCENARIOS,
+    Scenario,
+    field_scenario,
+    make_scenario,
+)
 
 broker_option = click.option(
     "--broker", metavar="URL", help="Use this broker, not the embedded one."
@@ -18,7 +24,9 @@ link_option = click.option(
     help="Rehearse within this link's frame size, budget, delay and loss.",
 )
 scenario_option = click.option(
-    "--scenario", type=click.Choice(list(SCENARIOS)), help="What to map.  [default: coast]"
+    "--scenario",
+    type=click.Choice(list(SCENARIOS)),
+    help=f"What to map.  [default: {DEFAULT_SCENARIO}]",
 )
 field_option = click.option(
     "--field",
@@ -39,7 +47,7 @@ def chosen_scenario(
     if field is None:
         if value is not None or threshold is not None:
             raise StrandlineError("--value and --threshold go with --field")
-        scenario = make_scenario(name or "coast", seed)
+        scenario = make_scenario(name or DEFAULT_SCENARIO, seed)
     elif name is not None:
         raise StrandlineError("give --scenario or --field, not both")
     elif threshold is None:

@@ -39,7 +39,7 @@ def simulate() -> None:
 
 @simulate.command(context_settings={"auto_envvar_prefix": "TESTBED"})
 @click.argument("folder", metavar="DIR", type=FOLDER)
-@click.option("--scenario", default="coast", show_default=True, help="coast, paper or plume.")
+@click.option("--scenario", default="coast", show_default=True, help="As for `demo`.")
 @click.option("--tracks", type=click.IntRange(1, 1000), default=100, show_default=True)
 @click.option(
     "--logs",
@@ -114,6 +114,10 @@ def _simulated(name: str, count: int, settings: dict[str, Any]) -> tuple[Mission
     if settings.keys() & {"value", "threshold"}:
         raise StrandlineError("--value and --threshold go with --logs")
     scenario = make_scenario(name, 0, nodes=count, readings=_READINGS).with_settings(**settings)
+    if scenario.water_level is not None:
+        raise StrandlineError(
+            f"{name}'s tide cannot be hastened; rehearse it with `strandline demo`"
+        )
     return scenario.mission, scenario.tracks
 
 

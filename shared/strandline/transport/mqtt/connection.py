@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 300.0
 ANSWER_TIMEOUT = 30.0  # for the broker's own answers
 LINGER = 5.0  # before hanging up, since the coordinator may have something to say
-_TICK = 1.0
+TICK = 1.0
 _IDENTIFIER_REJECTED = 133  # MQTT 3.1.1 has no code for a keepalive, so Mosquitto gives this one
 _COMMON_KEEPALIVE = 300
 
@@ -66,7 +66,7 @@ class Connection:
         loop, backoff = asyncio.get_running_loop(), FIRST_BACKOFF
         while True:
             while not self._may_connect():
-                await asyncio.sleep(_TICK / 4)
+                await asyncio.sleep(TICK / 4)
             began = loop.time()
             try:
                 await self.run_once()
@@ -138,6 +138,7 @@ class Connection:
         client.on_socket_unregister_write = self._handle_written
         self._loop.add_reader(self._descriptor, self._read, client, sock)
         self._asked_at = self._read_at = self._loop.time()
+        self.keepalive.note_connection(self._read_at)
         self._note_sending()
         try:
             await self._watch(client)
@@ -156,7 +157,7 @@ class Connection:
             self._set_connected(False)
 
     async def _watch(self, client: Client) -> None:
-        while not (await asyncio.wait([self._ended], timeout=_TICK))[0]:
+        while not (await asyncio.wait([self._ended], timeout=TICK))[0]:
             now = self._loop.time()
             if self._asked_at is not None:
                 if now - self._asked_at > ANSWER_TIMEOUT:

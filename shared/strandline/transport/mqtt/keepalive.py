@@ -16,7 +16,7 @@ class Keepalive:
     def __init__(self, seconds: int, *, adapts: bool = False) -> None:
         self.seconds = seconds
         self.adapts = adapts
-        self._active_at: float | None = None
+        self._active_at = 0.0
         self._silence = 0.0  # this connection's latest long one, which it may not have survived
         self._survived = 0.0  # the longest that any connection has
         self._drops = 0
@@ -29,8 +29,11 @@ class Keepalive:
         seconds = round(mission.heartbeat_interval * 4 / 3)
         return cls(min(max(seconds, _SHORTEST), _LONGEST), adapts=True)
 
+    def note_connection(self, now: float) -> None:
+        self._active_at, self._silence = now, 0.0
+
     def note_activity(self, now: float) -> None:
-        if self._active_at is not None and now - self._active_at >= 2 * _SHORTEST:
+        if now - self._active_at >= 2 * _SHORTEST:
             self._survived = max(self._survived, self._silence)
             self._silence = now - self._active_at
         self._active_at = now
@@ -38,18 +41,15 @@ class Keepalive:
     def note_loss(self, now: float) -> None:
         """A carrier is to blame if the silence was longer than any that a connection outlived."""
         self.note_activity(now)
-        silence, self._silence, self._active_at = self._silence, 0.0, None
-        self._drops = self._drops + 1 if silence > 1.2 * self._survived else 0
-        if self._drops < _DROPS_IN_A_ROW:
+        self._drops = self._drops + 1 if self._silence > 1.2 * self._survived else 0
+        if self._drops != _DROPS_IN_A_ROW:
             return
-        self._drops, shorter = 0, int(silence / 2)
+        advice, shorter = "set the mission's keepalive to", int(self._silence / 2)
         if self.adapts:
-            self.seconds = shorter
+            advice, self.seconds, self._drops = "the keepalive is now", shorter, 0
         log.warning(
             "connections that are idle for %.0f s get dropped, probably by the carrier; %s %d",
-            silence,
-            "the keepalive is now" if self.adapts else "set the mission's keepalive to",
-            shorter,
+            *(self._silence, advice, shorter),
         )
 
     def note_outage(self) -> None:
