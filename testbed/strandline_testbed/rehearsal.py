@@ -12,6 +12,7 @@ from typing import Any
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline.model.boundary import Boundary
+from strandline.model.boundary_atlas import Atlas
 from strandline.model.field import Field
 from strandline.protocol.status import Status
 from strandline.transport.allowance import DAY
@@ -31,7 +32,7 @@ _SETTLING = 45.0  # seconds that a node waits for the last boundary, beside the 
 class Outcome:
     report: dict[str, Any]
     fit: Fit  # the base's last
-    node_boundaries: dict[str, Boundary]
+    node_boundaries: dict[str, Boundary | Atlas]
 
     @property
     def field(self) -> Field:

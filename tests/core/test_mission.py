@@ -23,8 +23,8 @@ def load_with(folder, lines):
 def test_init_writes_a_short_file_whose_examples_are_valid(tmp_path):
     strandline("init", tmp_path, "--area=179,-18,-179,-16", "--value", "depth", "--threshold", 5)
     mission, text = load_mission(tmp_path), (tmp_path / "mission.toml").read_text()
-    assert (mission.origin, mission.threshold, mission.policy) == ((180, -17), 5, "tally")
-    assert len(text.splitlines()) < 30
+    assert (mission.origin, mission.threshold, mission.policy) == ((180, -17), 5, "profile")
+    assert len(text.splitlines()) < 34
     assert parse_mission(re.sub(r"(?m)^# (\w+ = )", r"\1", text)).half_life == 86400
 
 

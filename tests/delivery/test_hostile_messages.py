@@ -8,6 +8,7 @@ import pytest
 
 from strandline.protocol.v1 import wire
 from strandline.protocol.v1.site_codec import MAX_SITES
+from strandline.protocol.v2 import answers
 from strandline_coordinator.core import fleet
 from strandline_coordinator.core.coordinator import Coordinator
 from support.programs import strandline
@@ -32,7 +33,7 @@ BAD_EITHER_WAY = [
     (msgpack.packb([1]), "malformed"),
     (b"\x91" * 20_000 + b"\x00", "malformed"),
     (b"\xdd\xff\xff\xff\xff", "malformed"),
-    (msgpack.packb([2, 0, 0, 0, 0, 1, 0]), "wrong_version"),
+    (msgpack.packb([9, 0, 0, 0, 0, 1, 0]), "wrong_version"),
     (bytes(wire.MAX_MESSAGE + 1), "oversized"),
 ]
 
@@ -76,8 +77,9 @@ def test_a_bad_boundary_leaves_the_nodes_own_in_place(world):
     node.add(walk(100), world.now)
     world.deliver()
     tag = node.progress().held_tag
-    node.receive(wire.pack_downlink(wire.Push(world.mission.fingerprint, b"\x01\xff\xff")))
-    node.receive(wire.pack_downlink(wire.Push(1, world.coordinator.fit.pushed)))
+    address = answers.address_of(node._delivery._sender.live.incarnation)
+    for content in (b"\0", b"\0\0\0\0" + bytes(20_000)):
+        node.receive(answers.pack_parcel(answers.Parcel(address, (answers.Difference(content),))))
     world.run(5)
     assert node.progress().held_tag == tag
     assert sum(node.dropped.values()) == 2
@@ -137,7 +139,7 @@ def test_extreme_but_valid_sites_do_not_stop_the_real_fit(tmp_path):
     world.coordinator.receive("b", summary(world, [253, 0, 2**40, sites]), world.now, MQTT)
     world.start().add(walk(1500), world.now)
     world.deliver()
-    assert world.coordinator.fit.boundary.surveyed([walk(1500)[-1][1:3]])[0]
+    assert world.coordinator.fit.field.surveyed([walk(1500)[-1][1:3]])[0]
     world.close()
 
 
@@ -148,17 +150,17 @@ def test_an_operator_excludes_a_faulty_nodes_evidence_and_restores_it(tmp_path):
     world.start("liar").add(liar, world.now)
     world.deliver()
     base, place = tmp_path / "base", [liar[700][1:3]]
-    assert world.coordinator.fit.boundary.surveyed(place)[0]
+    assert world.coordinator.fit.field.surveyed(place)[0]
 
     assert "running coordinator" in strandline("evidence", "exclude", base, "liar").stdout
     world.run(5)
-    assert not world.coordinator.fit.boundary.surveyed(place)[0]
+    assert not world.coordinator.fit.field.surveyed(place)[0]
     assert world.report["excluded"] == ["liar"]
 
     world.coordinator.close()
     assert "refitted" in strandline("evidence", "restore", base, "liar").stdout
     assert "no node is named" in strandline("evidence", "exclude", base, "x", check=False).stderr
     world.start_coordinator()
-    assert world.coordinator.fit.boundary.surveyed(place)[0]
+    assert world.coordinator.fit.field.surveyed(place)[0]
     assert world.report["readings"] == 4500
     world.close()

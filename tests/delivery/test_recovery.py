@@ -1,15 +1,19 @@
 """Lost, restored, cloned and damaged state, on either side."""
 
+import os
 import shutil
 import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 from strandline.errors import StrandlineError
+from strandline.protocol.bodies import decode_body
 from strandline.storage.saved_map import load_map
 from strandline_agent.core.node import Node
 from strandline_agent.reading import Reading, Skip
+from strandline_agent.storage.journal import Bookmark
 from support.world import MQTT, walk
 
 
@@ -36,10 +40,9 @@ def test_only_small_probes_are_sent_while_the_coordinator_is_away(world):
     world.is_linked = False
     world.start().add(walk(3000), world.now)
     world.run(3600)
-    assert not world.summaries_sent()
-    assert sum(size for _, size, _ in world.sent) < 1000
+    assert world.bytes_sent < 400
     world.is_linked = True
-    world.run(600)
+    world.run(3600)
     assert world.report["readings"] == 3000
 
 
@@ -73,12 +76,12 @@ def test_a_reinstalled_node_adds_to_its_old_name(world, caplog):
     world.stop()
     shutil.rmtree(world.folder / "a")
     world.start()
-    survey(world, 100)
+    survey(world, 100, seed=1)
     assert (world.report["nodes"], world.report["readings"]) == (1, 200)
     assert "named" not in caplog.text
 
 
-def test_a_restored_card_takes_a_new_incarnation_and_counts_nothing_twice(world, tmp_path):
+def test_a_restored_card_counts_nothing_twice(world, tmp_path):
     world.start()
     survey(world, 100)
     world.stop()
@@ -90,7 +93,6 @@ def test_a_restored_card_takes_a_new_incarnation_and_counts_nothing_twice(world,
     shutil.copytree(tmp_path / "card", world.folder / "a")
     world.start()
     survey(world, 400, seed=2)
-    assert len({message.incarnation for message in world.summaries_sent()}) == 2
     assert world.report["readings"] == len(world.sites) == 700
 
     world.restart_coordinator(lose_state=True)
@@ -98,7 +100,7 @@ def test_a_restored_card_takes_a_new_incarnation_and_counts_nothing_twice(world,
     assert world.report["readings"] == 500
 
 
-def test_cloned_cards_that_use_one_number_for_different_summaries_both_count(world):
+def test_what_cloned_cards_read_after_their_cloning_counts_from_both(world):
     world.start()
     survey(world, 100)
     world.stop()
@@ -186,7 +188,7 @@ def test_a_power_cut_loses_at_most_the_sync_interval(world):
 
 
 def test_both_sides_say_when_their_missions_differ(world, caplog):
-    node = world.start(mission=replace(world.mission, threshold=5))
+    node = world.start(mission=replace(world.mission, offset=5))
     node.add(walk(100), world.now)
     world.run(600)
     sides = {r.name.split(".")[0] for r in caplog.records if "missions differ" in r.message}
@@ -195,6 +197,7 @@ def test_both_sides_say_when_their_missions_differ(world, caplog):
     assert world.view().troubles == ("mission_differs",)
 
     world.restart_coordinator(node.mission)
+    world.run(3600, step=60)
     world.deliver()
     assert world.report["readings"] == 100
     assert world.view().troubles == ()
@@ -209,7 +212,9 @@ def test_history_is_summarised_again_for_a_new_threshold_and_never_twice(world):
         world.start(mission=mission)
         world.deliver()
         assert world.report["readings"] == 9000
-        assert world.sites["positive"].sum() == sum(r.value > threshold for r in readings)
+        rows = [e for e in world.coordinator.store.evidence(0, 2**62) if e.threshold == threshold]
+        positive = sum(decode_body(row.body)["positive"].sum() for row in rows)
+        assert positive == sum(reading.value > threshold for reading in readings)
         assert load_map(world.folder / "a").fingerprint == mission.fingerprint
 
 
@@ -257,3 +262,101 @@ def test_every_unusable_reading_is_counted_under_its_reason(make_world):
         "stale_fix": 1,
     }
     assert world.sites["positive"].tolist() == [0, 1]
+
+
+def read_log(world, readings, key="log"):
+    """As a file source does: from where the bookmark says, a batch at a time."""
+    node = world.nodes["a"]
+    start = node.bookmarks()[key].items if key in node.bookmarks() else 0
+    for at in range(start, len(readings), 1024):
+        batch = readings[at : at + 1024]
+        node.add(batch, world.now, bookmark=Bookmark(key, at + len(batch), 0))
+        world.run(5)
+
+
+@pytest.mark.parametrize("policy", ["profile", "tally"])
+@pytest.mark.parametrize("fate", ["halved", "emptied", "deleted"])
+def test_a_log_counts_once_however_the_node_lost_its_memory(make_world, caplog, policy, fate):
+    world, log = make_world(policy=policy), walk(5000)
+    world.start()
+    read_log(world, log[:4000])
+    world.deliver()
+    world.stop()
+    path = world.folder / "a" / "node.db"
+    if fate == "deleted":
+        shutil.rmtree(path.parent)
+    else:
+        os.truncate(path, path.stat().st_size // 2 * (fate == "halved"))
+    world.start()
+    read_log(world, log)
+    world.deliver()
+    assert world.report["readings"] == 5000
+    assert ("is damaged" in caplog.text) == (fate != "deleted")
+
+
+@pytest.mark.parametrize("policy", ["profile", "tally"])
+def test_readings_that_were_in_no_summary_when_the_card_was_copied_count_once(make_world, policy):
+    world = make_world(policy=policy)
+    world.is_linked = False
+    world.start().add(walk(700), world.now)
+    world.stop()
+    shutil.copytree(world.folder / "a", world.folder / "card")
+    world.is_linked = True
+    world.start()
+    survey(world, 200, seed=1)
+    world.stop()
+    shutil.rmtree(world.folder / "a")
+    shutil.copytree(world.folder / "card", world.folder / "a")
+    world.start()
+    survey(world, 50, seed=2)
+    assert world.report["readings"] == 950
+
+
+def test_two_inputs_that_only_begin_alike_both_count(world):
+    first = walk(1)
+    for seed in (1, 2):
+        world.start().add(first + walk(99, seed), world.now)
+        world.deliver()
+    assert world.report["readings"] == 200
+
+
+def test_a_restored_coordinator_gets_back_what_ended_incarnations_sent(world, tmp_path):
+    for seed in range(6):
+        if seed == 3:
+            world.coordinator.close()
+            shutil.copytree(world.folder / "base", tmp_path / "backup")
+            world.start_coordinator()
+        world.start()
+        survey(world, 100, seed)
+    world.stop()
+    world.coordinator.close()
+    shutil.copytree(tmp_path / "backup", world.folder / "base", dirs_exist_ok=True)
+    world.start_coordinator()
+    world.start()
+    world.deliver()
+    assert world.report["readings"] == len(world.sites) == 600
+
+
+def test_a_restarted_coordinator_costs_a_node_a_few_polls_however_long_its_history(world):
+    for seed in range(20):
+        world.start()
+        survey(world, 10, seed)
+    world.restart_coordinator()
+    frames = len(world.sent)
+    world.start()
+    world.deliver()
+    assert len(world.sent) - frames <= 6
+
+
+def test_a_state_with_a_key_from_a_later_release_is_refused_and_left_alone(world):
+    world.is_linked = False
+    world.start().add(walk(900), world.now)
+    world.stop()
+    path = world.folder / "a" / "node.db"
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE state SET value = json_set(value, '$.novelty', 1)")
+    before = path.read_bytes()
+    with pytest.raises(StrandlineError, match="newer release: it holds 'novelty'"):
+        world.start()
+    assert path.read_bytes() == before
+    assert not list(path.parent.glob("damaged*"))

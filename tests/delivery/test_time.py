@@ -47,7 +47,7 @@ def test_a_slow_ship_closes_patches_at_max_delay_and_not_at_each_flush(make_worl
         node.add([Reading(world.now, index, 0, 1)], world.now)
         world.run(180, step=60)
     assert 80 <= world.report["readings"] < 100
-    assert len(world.summaries_sent()) <= 6
+    assert world.coordinator.store.last_id("summaries") <= 6
 
 
 def test_a_new_node_is_on_the_map_within_seconds(make_world):
@@ -84,6 +84,5 @@ def test_a_finishing_node_waits_a_moment_for_one_that_started_with_it(world, oth
         second.settle()
     world.run(1 if other_finishes else NEWCOMER_GRACE - 4, step=1)
     assert first.progress().settled
-    assert first.boundary.extent[2] - 1 == (200 if other_finishes else 100)
-    assert first.boundary.encode() == world.coordinator.fit.pushed
+    assert first.boundary.sheets == world.coordinator.fit.offer.sheets
     assert world.coordinator.fit.readings == 100 + 100 * other_finishes

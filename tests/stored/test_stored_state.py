@@ -34,6 +34,5 @@ def test_a_stored_fleet_goes_on_where_it_stopped(stored):
     assert (world.report["readings"], world.start("skiff").status().backlog) == (300, 600)
     world.deliver()
     assert world.report["readings"] == tallies(world.sites).sum() == 900
-    assert len(world.coordinator.store.incarnations()) == 1, "the node kept its incarnation"
-    assert all(message.sequence > 1 for message in world.summaries_sent())
+    assert world.report["dropped_messages"] == {}
     world.close()

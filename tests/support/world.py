@@ -8,10 +8,10 @@ import numpy as np
 from strandline.mission import Mission
 from strandline.mission.geography import Area
 from strandline.model.boundary import Boundary
+from strandline.model.boundary_atlas import Atlas
+from strandline.model.boundary_sheet import KERNELS, SCALES, Sheet, Square
 from strandline.model.sites import no_sites
-from strandline.protocol.v1 import wire
 from strandline.transport.limits import Limits
-from strandline.transport.mqtt.broker import publish_size
 from strandline.transport.traffic import Traffic
 from strandline_agent.core.node import Node
 from strandline_agent.reading import Reading
@@ -50,14 +50,34 @@ def stored_sites(store, after=0):
     return np.concatenate(anchored)
 
 
+class CountingOffer:
+    """Each of its differences holds the count of readings, so a node's tag shows which it has."""
+
+    def __init__(self, mission, readings):
+        self.mission, self.readings = mission, readings
+        square, size = Square(SCALES[0], readings % 100, readings // 100 % 100), KERNELS**2
+        self.sheets = {square: Sheet(bytes(size), bytes(size))}
+
+    def version_1(self):
+        blank = np.zeros((1, 1), np.int8)
+        return Boundary((0, 0, self.readings + 1, 1), blank, 1, blank > 0).encode()
+
+    def difference(self, node, atlas, most_bytes, *, final=False):
+        if not atlas.is_for(self.mission.fingerprint):
+            atlas = Atlas.empty()
+        if atlas.sheets == self.sheets:
+            return None
+        changes = [*((square, None) for square in atlas.sheets), *self.sheets.items()]
+        difference = atlas.difference(changes, self.mission.fingerprint)
+        return difference if len(difference) <= most_bytes else None
+
+
 def count_instead_of_fitting(monkeypatch):
-    """Stands in for the fit where only delivery is tested. Its push changes with every reading."""
+    """Stands in for the fit where only delivery is tested."""
 
     def fit(self, request):
-        blank = np.zeros((1, 1), np.int8)
-        pushed = Boundary((0, 0, request.readings + 1, 1), blank, 1, blank > 0).encode()
         counts = {name: getattr(request, name) for name in ("version", "time", "upto", "readings")}
-        return replace(NO_FIT, **counts, pushed=pushed if request.readings else None)
+        return replace(NO_FIT, **counts, offer=CountingOffer(self._mission, request.readings))
 
     monkeypatch.setattr(mapper.Mapper, "fit", fit)
 
@@ -66,7 +86,9 @@ class World:
     def __init__(self, folder, mission):
         self.folder, self.mission, self.now = folder, mission, START
         self.nodes = {}  # by folder name, so that two may share a node's name
-        self.sent = []  # time, size and message of everything that nodes published
+        self.sent = []  # the time and the billed size of every frame that nodes sent
+        self.received = []  # the same for those sent to them
+        self.limits = MQTT
         self.is_linked = True
         self.start_coordinator()
 
@@ -87,7 +109,7 @@ class World:
         node = Node(
             mission or self.mission, name or key, self.folder / key, self.now, durable=False
         )
-        node.set_link(MQTT)
+        node.set_link(self.limits)
         self.nodes[key] = node
         return node
 
@@ -116,7 +138,7 @@ class World:
             node.resume()
 
     def hear_statuses(self):
-        self.run(4 * self.mission.heartbeat_interval, step=self.mission.heartbeat_interval)
+        self.run(25 * self.mission.heartbeat_interval, step=self.mission.heartbeat_interval)
 
     @property
     def report(self):
@@ -130,30 +152,37 @@ class World:
         store = self.coordinator.store
         return stored_sites(store)
 
-    def summaries_sent(self):
-        return [message for _, _, message in self.sent if message.body is not None]
+    @property
+    def bytes_sent(self):
+        return sum(size for _, size in self.sent)
 
     def close(self):
         for node in self.nodes.values():
             node.abandon()
         self.coordinator.close()
 
+    def carries(self, frame, *, is_up):
+        """Tests replace this, to lose frames."""
+        return self.is_linked
+
     def _exchange(self):
         active = False
         for node in self.nodes.values():
-            for payload in node.step(self.now):
-                size = publish_size(node.topic, len(payload))
-                node.count_traffic(Traffic(sent=size))
-                self.sent.append((self.now, size, wire.unpack_uplink(payload)))
-                if self.is_linked:
-                    self.coordinator.receive(node.name, payload, self.now, MQTT)
+            for frame in node.step(self.now):
+                assert len(frame) <= self.limits.largest_frame
+                node.count_traffic(Traffic(sent=self.limits.cost(len(frame))))
+                self.sent.append((self.now, self.limits.cost(len(frame))))
+                if self.carries(frame, is_up=True):
+                    self.coordinator.receive(node.name, frame, self.now, self.limits)
             active |= node.progress().busy
         replies = self.coordinator.commit(self.now)
         if request := self.coordinator.request_fit(self.now, patience=60):
             replies += self.coordinator.adopt(self.coordinator.mapper.fit(request), self.now)
-        for topic, payload in replies:
+        for name, frame in replies:
+            assert len(frame) <= self.limits.largest_frame
+            self.received.append((self.now, self.limits.cost(len(frame))))
             for node in self.nodes.values():
-                if self.is_linked and topic == node.name:
-                    node.receive(payload)
+                if name == node.name and self.carries(frame, is_up=False):
+                    node.receive(frame)
                     active = True
         return active

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import click
 
+from strandline.cli.link_option import node_link_option
 from strandline.cli.options import mission_argument, state_option
 from strandline.cli.supervision import feed_watchdog, run_until_stopped
+from strandline.errors import StrandlineError
 from strandline.mission.file import load_mission
 from strandline.transport.mqtt.credentials import broker_with_credentials
 from strandline_agent.runtime import NodeRuntime
@@ -37,8 +39,16 @@ Feeder = Callable[[NodeRuntime], Awaitable[None]]
     metavar="SPEC",
     help="A second source that gives the positions, or fixed:lat=..,lon=.. for a moored node.",
 )
+@node_link_option
 @state_option
-def agent(mission_path: Path, node: str, source: str, position: str | None, state: Path) -> None:
+def agent(
+    mission_path: Path,
+    node: str,
+    source: str,
+    position: str | None,
+    links: tuple[str, ...],
+    state: Path,
+) -> None:
     """Run a node: journal readings, send summaries, and keep the boundary."""
     for package in ("strandline", "strandline_agent"):
         logging.getLogger(package).setLevel(logging.INFO)
@@ -50,7 +60,7 @@ def agent(mission_path: Path, node: str, source: str, position: str | None, stat
             broker.username,
         )
     feeder = _feeder(open_source(source, position, mission))
-    run_until_stopped(run_node(NodeRuntime(mission, node, state, broker), feeder))
+    run_until_stopped(run_node(NodeRuntime(mission, node, state, broker, links=links), feeder))
 
 
 async def run_node(runtime: NodeRuntime, feeder: Feeder) -> None:
@@ -72,6 +82,8 @@ async def run_node(runtime: NodeRuntime, feeder: Feeder) -> None:
         *(f"{status.summarised:,}", f"{status.backlog:,}", skipped or "none"),
         *(f"{status.uplink_bytes:,}", f"{status.downlink_bytes:,}"),
     )
+    if lost := runtime.node.lost_readings:
+        raise StrandlineError(f"{lost:,} readings could not be written to the disk, and are lost")
 
 
 def _feeder(source: Feed | Log) -> Feeder:

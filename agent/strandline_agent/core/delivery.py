@@ -1,225 +1,225 @@
-"""The node's half of the delivery rules: what to send when, and what an ack means."""
+"""The node's half of wire version 2: which records are written when, and what answers bring."""
 
-import logging
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
-from strandline.mission import Mission
-from strandline.protocol.status import Status
+from strandline.errors import StrandlineError, WireError
+from strandline.protocol.enquiry import SPOKEN
 from strandline.protocol.v1 import wire
-from strandline.protocol.v1.site_codec import inspect_body
-from strandline.transport.mqtt.broker import publish_size
-from strandline_agent.core.budget import Budget
-from strandline_agent.storage.outbox import Outbox
-from strandline_agent.storage.store import NodeStore, new_incarnation
-from strandline_agent.summarise.backlog import Backlog
+from strandline.protocol.v2 import answers, records
+from strandline.protocol.v2.catalogue import MAX_TEXT
+from strandline.protocol.v2.frames import UpFrame, is_version_2, pack_up
+from strandline_agent.core.flush import Goal
+from strandline_agent.core.pace import Pace
+from strandline_agent.core.parts import Parts, Standing
+from strandline_agent.core.sender import Phase, Sender
+from strandline_agent.core.status_schedule import StatusSchedule
 
-log = logging.getLogger(__name__)
-
-WINDOW = 8  # summaries in flight
-ACK_TIMEOUT = 10.0
-FIRST_PROBE_GAP, LONGEST_PROBE_GAP = 2.0, 300.0
-
-# Generous sizes, for planning a summary that the budget can pay for.
-_ENVELOPE_BYTES = 120
-_WORTH_WAITING_FOR = 600
+_SETTLE_AGAIN = 20.0
 
 
 class Delivery:
-    """A node is *in touch* from an ack that matches its outbox until an ack is overdue.
+    """One incarnation. It is made, and used, only inside the store's transactions."""
 
-    Out of touch it sends only small probes and numbers nothing, so its sites can still be merged,
-    and a restored SD card is found out before it reuses a number.
-    """
+    def __init__(self, parts: Parts, now: float) -> None:
+        self._parts = parts
+        self._pace = Pace(parts.store, parts.mission, parts.budget, parts.limits)
+        self._sender = Sender(parts.store, parts.outbox, parts.budget, self._pace, parts.hello, now)
+        self._statuses = StatusSchedule(parts.reporter, self._pace)
+        self._pieces = answers.Pieces()
+        self._settle_end: int | None = None  # where the request to settle ends
+        self._settle_asked_at = -math.inf
+        self._is_settled = False
+        self._tag_told = -1, 0  # the boundary's tag that was last reported, and where that ends
+        self._refused_order: int | None = None
+        self._carry_version_1(after=parts.store.ledger.acknowledged)
+        if loss := parts.losses.earlier:
+            self._append(loss)
+        self._sender.save()
 
-    def __init__(
-        self,
-        store: NodeStore,
-        mission: Mission,
-        outbox: Outbox,
-        backlog: Backlog,
-        budget: Budget,
-        topic: str,
-        status: Callable[[], Status],
-    ) -> None:
-        self._store = store
-        self._mission = mission
-        self._outbox = outbox
-        self._backlog = backlog
-        self._budget = budget
-        self._topic = topic
-        self._status = status
+    def standing(self, now: float, goal: Goal) -> Standing:
+        parts, sender = self._parts, self._sender
+        is_delivered = sender.is_delivered and parts.flusher.is_drained
+        is_settled = self._is_settled and is_delivered
+        is_awaiting = sender.is_awaiting or (goal is Goal.SETTLE and not is_settled)
+        has_work = sender.unsent or parts.pulls.has_work or parts.flusher.is_due(now, goal)
+        is_due = sender.is_heartbeat_due(now) or self._statuses.is_pressing(now)
+        return Standing(
+            in_touch=sender.is_in_touch,
+            # Fetching an answer costs a session there, which only a stopping node has cause for.
+            awaiting=sender.is_awaiting and (goal > Goal.RUN or not self._pace.limits.answers_only),
+            delivered=is_delivered,
+            settled=is_settled,
+            refused=sender.phase is Phase.REFUSED,
+            wants_link=bool(is_awaiting or has_work or is_due),
+            overdue=sender.live.misses > 2,
+        )
 
-        self.connected = False
-        self.held_tag = 0
-        self.hurry = False  # send what there is without waiting for the flush interval
-        self.wants_settling = False
-        self.is_settled = False
-        self.former_incarnation: int | None = None
-        self._flushed_at = self._sent_at = self._status_at = -math.inf
-        self._flushing = False
-        self._sent = 0
-        self.lose_touch()
+    def note_new_link(self) -> None:
+        if not self._parts.limits.answers_only:
+            self._sender.note_new_link()
 
-    @property
-    def is_delivered(self) -> bool:
-        ledger = self._store.ledger
-        all_acknowledged = ledger.acknowledged == ledger.numbered
-        return self.in_touch and all_acknowledged and not self._backlog.has_waiting
-
-    @property
-    def budget_binds(self) -> bool:
-        return self._budget.is_limited and self._store.ledger.budget_binds
-
-    def lose_touch(self) -> None:
-        self.in_touch = False
-        self.awaiting_since: float | None = None
-        self._probe_at, self._probe_gap = -math.inf, FIRST_PROBE_GAP
-
-    def report_soon(self) -> None:
-        self._sent_at = self._status_at = -math.inf
-
-    def handle_ack(self, ack: wire.Ack, now: float) -> None:
-        ledger = self._store.ledger
-        own = self._outbox.body(ack.sequence)
-        if ack.sequence > ledger.numbered or (own and ack.digest not in (0, wire.digest(own))):
-            self._reincarnate()
+    def receive(self, frame: bytes, now: float) -> None:
+        if not is_version_2(frame):
+            self._take_version_1(wire.unpack_downlink(frame))
             return
-        is_new_store = ledger.store not in (None, ack.store)
-        if is_new_store:
-            log.warning("the coordinator has lost its state; resending the summaries held here")
-        if is_new_store or ack.sequence < ledger.acknowledged or not self.in_touch:
-            self._sent = ack.sequence
-        made_progress = ack.sequence != ledger.acknowledged or not self.in_touch
-        ledger.store, ledger.acknowledged = ack.store, ack.sequence
-        self._sent = max(self._sent, ack.sequence)
-        self.in_touch = True
-        self.is_settled |= ack.settled and ack.current_tag in (0, self.held_tag)
-        if self._sent == ack.sequence and (self.is_settled or not self._asked_to_settle):
-            self.awaiting_since = None
-        elif made_progress:
-            self.awaiting_since = now if self._sent > ack.sequence else None
+        parts = answers.unpack_down(frame)
+        # The ack comes last, so that it finds the node with the boundary that it names.
+        while parts:
+            match part := parts.pop():
+                case answers.Piece():
+                    parts += self._pieces.add(part)
+                case answers.Parcel(address, messages):
+                    if address == answers.address_of(self._sender.live.incarnation):
+                        for message in messages:
+                            self._take_message(message, now)
+                case answers.Ack():
+                    self._take_ack(part, now)
 
-    def poll(self, now: float) -> list[bytes]:
-        """The messages that are due. They may be sent once the transaction has committed."""
-        if not self.connected:
-            return []
-        if self.awaiting_since is not None and now - self.awaiting_since > ACK_TIMEOUT:
-            self.lose_touch()
-        if not self.in_touch:
-            return self._probe(now)
-        return self._summaries(now) or self._heartbeat(now)
+    def poll(self, now: float, goal: Goal) -> list[bytes]:
+        """The frames that are due. They may be sent once the transaction has committed."""
+        parts, sender = self._parts, self._sender
+        limits = self._pace.limits = parts.limits
+        if ack := sender.incumbent.successor(now):
+            self._take_ack(ack, now)
+        parts.reporter.has_rival = sender.incumbent.has_rival(now)
+        if not sender.tidy(now):
+            parts.is_outdated = True
+        frames: list[bytes] = []
+        most = math.inf if limits.frames_now is None else limits.frames_now
+        while parts.is_linked and not parts.is_outdated:
+            is_drained = sender.phase is Phase.FLOWING and self._write_records(now, goal)
+            more = sender.frames(now, most - len(frames), wants_all=is_drained)
+            frames += more
+            if not more:
+                break
+        return frames
 
     def goodbye(self, now: float) -> list[bytes]:
         """A last status, whose count includes itself."""
-        message = replace(self.heartbeat_with(self._status()), leaving=True, settle=False)
-        assert message.status is not None
-        size = publish_size(self._topic, len(wire.pack_uplink(message)))
-        message.status = replace(message.status, uplink_bytes=message.status.uplink_bytes + size)
-        return self._emit(message, now) if self.connected else []
-
-    def heartbeat_with(self, status: Status | None) -> wire.Uplink:
-        ledger = self._store.ledger
-        return wire.Uplink(
-            *(self._mission.fingerprint, ledger.incarnation),
-            *(ledger.numbered, self._outbox.lowest, self.held_tag),
-            status=status,
-            inherited=ledger.inherited > 0,
-            settle=self._asked_to_settle and not self.is_settled,
-        )
-
-    @property
-    def _asked_to_settle(self) -> bool:
-        return self.wants_settling and self.is_delivered
-
-    def _probe(self, now: float) -> list[bytes]:
-        if now < self._probe_at:
+        sender, limits = self._sender, self._parts.limits
+        if sender.phase is not Phase.FLOWING or not self._parts.is_linked:
             return []
-        sent = self._emit(self.heartbeat_with(self._status_if_due(now)), now)
-        if sent:
-            self._probe_at = now + self._probe_gap
-            self._probe_gap = min(self._probe_gap * 1.5, LONGEST_PROBE_GAP)
-        return sent
+        status = self._statuses.current(now)
+        header = pack_up(UpFrame(sender.live.incarnation, sender.live.length))
+        rest = self._statuses.change_to(status), records.Leaving()
+        size = limits.cost(len(header) + sum(len(records.pack_record(each)) for each in rest))
+        status = replace(status, uplink_bytes=status.uplink_bytes + size)
+        self._append(self._statuses.change_to(status))
+        self._append(records.Leaving())
+        most = math.inf if limits.frames_now is None else limits.frames_now
+        return sender.frames(now, most, wants_all=True, polls=False)
 
-    def _summaries(self, now: float) -> list[bytes]:
-        ledger, outgoing = self._store.ledger, []
-        self._sent = max(self._sent, self._outbox.lowest - 1)
-        skipped = max(0, self._outbox.lowest - 1 - ledger.acknowledged)
-        while self._sent < ledger.acknowledged + skipped + WINDOW:
-            if self._sent == ledger.numbered and not self._number_next(now):
+    def save(self) -> None:
+        self._sender.save()
+
+    def _write_records(self, now: float, goal: Goal) -> bool:
+        """True if the node is stopping, and has nothing more to write."""
+        parts, sender, live = self._parts, self._sender, self._sender.live
+        has_summary = False
+        while sender.unsent < parts.limits.largest_frame and not live.is_window_full:
+            taken = parts.flusher.take(now, goal, parts.limits, version=2, unsent=sender.unsent)
+            if taken:
+                body, first = taken
+                parts.outbox.append(live, records.Summary(body.content), body.readings, first)
+                live.has_uptimes |= body.on_uptime
+                self._settle_end, self._is_settled, has_summary = None, False, True
+            elif parts.pulls.has_work and (room := parts.flusher.spare(now, parts.limits)):
+                self._append(parts.pulls.next_record(room))
+                sender.hurry()
+                if parts.budget.is_limited:
+                    break
+            else:
                 break
-            sent = self._emit(self._summary(self._sent + 1, now), now)
-            if not sent:
-                break
-            self._sent += 1
-            outgoing += sent
-        return outgoing
+        is_pressing, is_beat = self._statuses.is_pressing(now), sender.is_heartbeat_due(now)
+        if is_pressing or self._statuses.is_due(now, has_summary=has_summary, is_beat=is_beat):
+            if is_pressing and self._statuses.has_new_trouble(now):
+                sender.hurry()
+            self._append(self._statuses.take(now))
+        is_drained = goal > Goal.RUN and parts.flusher.is_drained
+        if goal < Goal.SETTLE:
+            self._settle_end, self._is_settled = None, False
+        elif is_drained and not self._is_settled:
+            self._ask_to_settle(now)
+        return is_drained
 
-    def _summary(self, sequence: int, now: float) -> wire.Uplink:
-        body = self._outbox.body(sequence)
-        assert body is not None
-        return replace(
-            self.heartbeat_with(self._status_if_due(now)),
-            sequence=sequence,
-            body=body,
-            uptime=round(now) if inspect_body(body).on_uptime else None,
-            inherited=sequence <= self._store.ledger.inherited,
-        )
+    def _ask_to_settle(self, now: float) -> None:
+        if self._settle_end is None:
+            self._append(records.Settle())
+            self._settle_end, self._settle_asked_at = self._sender.live.length, -math.inf
+        if self._sender.is_awaiting:
+            self._settle_asked_at = max(self._settle_asked_at, now - _SETTLE_AGAIN / 2)
+        elif now - self._settle_asked_at >= _SETTLE_AGAIN:
+            self._settle_asked_at = now
+            self._sender.ask()
 
-    def _number_next(self, now: float) -> bool:
-        is_due = self.hurry or now - self._flushed_at >= self._mission.flush_interval
-        if not (is_due or self._flushing) or not self._backlog.has_waiting:
-            return False
-        room = None
-        if self._budget.is_limited:
-            available = self._budget.available(now)
-            room = int(available - _ENVELOPE_BYTES * (1 + self.hurry))
-            enough = min(self._budget.burst / 2, _WORTH_WAITING_FOR)
-            if self.budget_binds and available < enough and not self.hurry:
-                return False
-        body = self._backlog.take(room, version=1)
-        self._store.ledger.budget_binds = body is None or body.is_coarse
-        if body is None:
-            return False
-        self._outbox.append(body.content, body.readings)
-        self._flushed_at, self._flushing = now, self._backlog.has_waiting
-        return True
+    def _take_ack(self, ack: answers.Ack, now: float) -> None:
+        parts, sender = self._parts, self._sender
+        if ack.poll and sender.is_in_touch and not sender.is_ours(ack.address):
+            if parts.reporter.note_twin():
+                sender.ask()  # so that the other node hears a strange ack too
+            return
+        if not sender.hear(ack, now):
+            return
+        if ack.received:
+            parts.losses.forget_earlier()
+        if ack.lacks_version_1:
+            self._carry_version_1(after=0)
+        has_boundary = ack.boundary_tag in (None, parts.boundary.atlas.tag)
+        if has_boundary:
+            parts.boundary.note_current(ack.boundary_tag or 0, now)
+        elif (ack.poll or ack.settled) and ack.received >= self._tag_told[1]:
+            self._tell_tag()
+            self._settle_asked_at = -math.inf
+        is_settled = self._settle_end is not None and ack.received >= self._settle_end
+        self._is_settled |= ack.settled and is_settled and has_boundary
 
-    def _heartbeat(self, now: float) -> list[bytes]:
-        if self.awaiting_since is not None:
-            return []
-        is_due = now - self._sent_at >= self._mission.heartbeat_interval
-        # Evidence has first call on a budget.
-        has_spare = self._budget.available(now) >= self._budget.burst * 0.75
-        if (is_due and has_spare) or (self._asked_to_settle and not self.is_settled):
-            return self._emit(self.heartbeat_with(self._status_if_due(now)), now)
-        return []
+    def _take_message(self, message: answers.Message, now: float) -> None:
+        parts = self._parts
+        match message:
+            case answers.Difference(content):
+                try:
+                    parts.boundary.apply(content, now)
+                except WireError as error:
+                    if error.reason != "stale_base":
+                        raise
+                    if self._tag_told[0] != parts.boundary.atlas.tag:
+                        self._tell_tag()
+            case answers.Order(tag) if tag not in (parts.hello.order_tag, self._refused_order):
+                try:
+                    parts.orders.accept(message)
+                    parts.is_outdated = True
+                except StrandlineError as error:
+                    self._refused_order = tag
+                    parts.reporter.note_refused_order(str(error))
+                    self._append(records.OrderRefusal(tag, str(error)[:MAX_TEXT]))
+            case answers.Pull():
+                if plan := parts.pulls.accept(message):
+                    self._append(plan)
+                    self._sender.hurry()
+            case answers.Mismatch(fingerprint):
+                self._sender.phase = Phase.REFUSED
+                parts.reporter.note_mismatch(fingerprint)
 
-    def _status_if_due(self, now: float) -> Status | None:
-        is_due = now - self._status_at >= 2 * self._mission.heartbeat_interval
-        return self._status() if is_due or self.budget_binds else None
+    def _take_version_1(self, message: wire.Downlink) -> None:
+        parts = self._parts
+        match message:
+            case wire.Mismatch(incarnation=wire.ENQUIRY, versions=(1,)):
+                if self._sender.phase is not Phase.FLOWING:
+                    parts.store.totals.wire_version, parts.is_outdated = 1, True
+            case wire.Versions(versions) if not set(versions) & set(SPOKEN):
+                self._sender.phase = Phase.REFUSED
+                parts.reporter.note_no_common_version(versions)
 
-    def _emit(self, message: wire.Uplink, now: float) -> list[bytes]:
-        payload = wire.pack_uplink(message)
-        if not self._budget.pay(publish_size(self._topic, len(payload)), now):
-            return []
-        self._sent_at = now
-        if message.status is not None:
-            self._status_at = now
-        if self.awaiting_since is None and self.in_touch:
-            self.awaiting_since = now
-        return [payload]
+    def _tell_tag(self) -> None:
+        tag = self._parts.boundary.atlas.tag
+        self._append(records.BoundaryTag(tag))
+        self._tag_told = tag, self._sender.live.length
 
-    def _reincarnate(self) -> None:
-        """Another copy of this state has used our numbers. Offer all we hold under new ones."""
-        log.warning("this state was restored from a copy, or cloned; taking a new incarnation")
-        ledger, totals = self._store.ledger, self._store.totals
-        self.former_incarnation = ledger.incarnation
-        ledger.incarnation, ledger.inherited = new_incarnation(), ledger.numbered
-        ledger.acknowledged = 0
-        # The coordinator adds up all incarnations' counters, and has these already.
-        ledger.summarised_before = ledger.summarised
-        ledger.baseline_batch = ledger.withheld_sites = ledger.lost = 0
-        totals.traffic, totals.skipped = {}, {}
-        self.lose_touch()
+    def _carry_version_1(self, after: int) -> None:
+        for summary, readings in self._parts.outbox_v1.take_after(after):
+            self._parts.outbox.append(self._sender.live, summary, readings)
+            self._sender.live.has_uptimes = True
+
+    def _append(self, record: records.Record) -> None:
+        self._parts.outbox.append(self._sender.live, record)

@@ -2,35 +2,39 @@
 
 import shutil
 import sqlite3
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import Protocol
 
 from strandline.storage.database import error_code
-from strandline_agent.storage.journal import Journal
-from strandline_agent.storage.outbox import Outbox
 from strandline_agent.storage.store import NodeStore
 from strandline_agent.summarise.backlog import Backlog
 
 _MB = 1_000_000
 # The write-ahead log, its index, the boundary, and one batch written before the cap is checked.
 _WORKING_ROOM = 560_000
-_READINGS_AT_ONCE, _SUMMARIES_AT_ONCE = 2000, 16
+_LOW = 20 * _MB
+
+
+class Prunable(Protocol):
+    def prune(self) -> bool: ...
 
 
 class Disk:
     def __init__(
         self,
         store: NodeStore,
-        journal: Journal,
-        outbox: Outbox,
+        prunable: Sequence[Prunable],
         backlog: Backlog,
         cap_mb: float,
         *,
         reserve: bool,
     ) -> None:
+        """`prunable` gives up its oldest rows in this order, before the backlog loses detail."""
         self._store = store
-        self._journal = journal
-        self._outbox = outbox
+        self._prunable = prunable
         self._backlog = backlog
+        self.is_low = False
         self.has_merged = False
         # Even deleting takes space in the log, so we keep some to give back when there is none.
         self._reserve = store.path.with_name("reserve")
@@ -44,6 +48,7 @@ class Disk:
 
     def enforce_cap(self) -> None:
         self._shrink_to(self._cap)
+        self.is_low = shutil.disk_usage(self._reserve.parent).free < _LOW * (1 + self.is_low)
         if self._bytes("page_count") > self._cap + _WORKING_ROOM / 2:
             self._store.db.executescript("PRAGMA incremental_vacuum")
 
@@ -60,7 +65,7 @@ class Disk:
     def _shrink_to(self, size: float) -> None:
         while self._bytes("page_count") - self._bytes("freelist_count") > size:
             with self._store.transaction():
-                if self._journal.prune(_READINGS_AT_ONCE) or self._outbox.prune(_SUMMARIES_AT_ONCE):
+                if any(part.prune() for part in self._prunable):
                     continue
                 if not self._backlog.shrink():
                     return

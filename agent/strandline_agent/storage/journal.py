@@ -10,6 +10,7 @@ from strandline.arrays import Bools, Floats
 from strandline.mission import Mission
 from strandline.protocol.status import MAX_REASONS
 from strandline_agent.reading import Item, Skip
+from strandline_agent.storage.series import Series
 from strandline_agent.storage.store import NodeStore
 
 MAX_BUFFERED = 50_000
@@ -68,18 +69,30 @@ def count_skips(totals: dict[str, int], more: dict[str, int]) -> None:
 
 
 class Journal:
+    bookmark: Bookmark | None
+
     def __init__(self, store: NodeStore, mission: Mission) -> None:
         self._store = store
         self._mission = mission
         self.position: tuple[float, float] | None = None
+        self._live_began: int | None = None  # the id of this process's first live reading
         self.clear_buffer()
 
     @property
     def has_unwritten(self) -> bool:
         return bool(self.buffered or self.unwritten_skips or self.bookmark)
 
-    def add(self, items: Iterable[Item], uptime: float, utc: float | None) -> None:
+    @property
+    def irrecoverable(self) -> int:
+        """The readings that only memory has had. Those of a log can be read again."""
+        return 0 if self.bookmark else self.buffered + self.unwritten_skips["buffer_full"]
+
+    def add(
+        self, items: Iterable[Item], uptime: float, utc: float | None, bookmark: Bookmark | None
+    ) -> tuple[int, int]:
+        """How many of the items are usable, and how many are skipped."""
         rows, skipped = sift(self._mission, items, uptime, utc)
+        counts = len(rows), skipped.total()
         if self.buffered >= MAX_BUFFERED:
             skipped["buffer_full"] += len(rows)
         elif len(rows):
@@ -87,10 +100,14 @@ class Journal:
             self.buffered += len(rows)
             self.position = rows[-1, X], rows[-1, Y]
         self.unwritten_skips += skipped
+        self.bookmark = bookmark or self.bookmark
+        return counts
 
     def write(self) -> None:
         """Write the buffer. The caller clears it once the transaction has committed."""
         totals, quantity = self._store.totals, self._mission.quantity
+        if self._blocks:
+            self._name_series()
         for block in self._blocks:
             numbered = enumerate(block.tolist(), totals.journalled + 1)
             self._store.db.executemany(
@@ -104,11 +121,23 @@ class Journal:
             totals.files[self.bookmark.key] = [self.bookmark.items, self.bookmark.checksum]
             totals.files = dict(list(totals.files.items())[-_REMEMBERED_FILES:])
 
+    def _name_series(self) -> None:
+        series, totals, bookmark = Series(self._store), self._store.totals, self.bookmark
+        if bookmark is None:
+            if self._live_began is None or not series.is_live_since(self._live_began):
+                self._live_began = totals.journalled + 1
+                first = self._blocks[0][0]
+                series.begin_live(first[UPTIME if np.isnan(first[UTC]) else UTC :])
+            return
+        earlier = totals.files.get(bookmark.key)
+        if not (earlier and earlier[0] < bookmark.items and series.resume_log(bookmark.key)):
+            series.begin_log(bookmark.key, self._blocks[0][:, X:])
+
     def clear_buffer(self) -> None:
         self._blocks: list[Floats] = []
         self.buffered = 0
         self.unwritten_skips: Counter[str] = Counter()
-        self.bookmark: Bookmark | None = None
+        self.bookmark = None
 
     def read_after(self, cursor: int, most: int) -> tuple[Floats, Bools]:
         """The next readings, whose ids are consecutive, and which are of the mission's quantity."""
@@ -120,7 +149,7 @@ class Journal:
         rows = np.array(found.fetchall(), dtype=np.float64).reshape(-1, 6)
         return rows[:, :5], rows[:, 5] == self._mission.quantity
 
-    def prune(self, most: int) -> bool:
+    def prune(self, most: int = 2000) -> bool:
         """Delete the oldest readings that have been summarised. False if there are none."""
         totals = self._store.totals
         upto = min(self._store.ledger.cursor, totals.pruned + most)

@@ -1,42 +1,187 @@
-"""The numbered summaries, which never change."""
+"""The records of each incarnation. They never change, and stay for as long as there is room."""
 
+import json
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+from strandline.protocol.v2.answers import address_of
+from strandline.protocol.v2.catalogue import unpack_each
+from strandline.protocol.v2.frames import INCARNATION_BITS
+from strandline.protocol.v2.records import (
+    LostReadings,
+    LostSummaries,
+    PullData,
+    PullEnd,
+    PullPlan,
+    Record,
+    Summary,
+    Version1Summary,
+    pack_record,
+    read_record,
+)
+from strandline_agent.storage.series import Series
 from strandline_agent.storage.store import NodeStore
+from strandline_agent.storage.transfer import Transfer
+
+#: These must reach the coordinator even after the incarnation has ended. The others need not.
+_EVIDENCE = Summary, Version1Summary, PullPlan, PullData, PullEnd, LostReadings, LostSummaries
+_REMEMBERED_INCARNATIONS = 16
+_OURS = "FROM transfers WHERE fingerprint = ?"
+
+
+def new_incarnation() -> int:
+    return secrets.randbits(INCARNATION_BITS)
 
 
 class Outbox:
+    """A transfer is open until all that it needs is acknowledged and its incarnation has ended."""
+
     def __init__(self, store: NodeStore) -> None:
         self._store = store
-        self._fingerprint = store.fingerprint
+        self._series = Series(store)
 
     @property
     def unacknowledged_readings(self) -> int:
-        query = "SELECT total(readings) FROM summaries WHERE fingerprint = ? AND sequence > ?"
-        return int(self._store.scalar(query, self._fingerprint, self._store.ledger.acknowledged))
+        query = """SELECT total(readings) FROM transfers JOIN records USING (incarnation)
+                   WHERE fingerprint = ? AND completed_at IS NULL AND start >= acknowledged"""
+        return int(self._store.scalar(query, self._store.fingerprint))
 
-    @property
-    def lowest(self) -> int:
-        query = "SELECT min(sequence) FROM summaries WHERE fingerprint = ?"
-        return self._store.scalar(query, self._fingerprint) or self._store.ledger.numbered + 1
+    def begin(self) -> Transfer:
+        totals, store = self._store.totals, self._store
+        same_address = "SELECT 1 FROM transfers WHERE incarnation & 0xFFFF = ? AND run IS NULL"
+        while True:
+            number = new_incarnation()
+            is_taken = store.scalar("SELECT 1 FROM transfers WHERE incarnation = ?", number)
+            if not (is_taken or store.scalar(same_address, address_of(number))):
+                break
+        recent = [*totals.recent_incarnations, number]
+        totals.recent_incarnations = recent[-_REMEMBERED_INCARNATIONS:]
+        query = "INSERT INTO transfers (incarnation, fingerprint) VALUES (?, ?)"
+        store.db.execute(query, (number, store.fingerprint))
+        return Transfer(incarnation=number)
 
-    def body(self, sequence: int) -> bytes | None:
-        query = "SELECT body FROM summaries WHERE fingerprint = ? AND sequence = ?"
-        body: bytes | None = self._store.scalar(query, self._fingerprint, sequence)
-        return body
+    def open_transfers(self) -> list[Transfer]:
+        query = f"SELECT progress {_OURS} AND completed_at IS NULL"
+        rows = self._store.db.execute(query, (self._store.fingerprint,))
+        transfers = [Transfer(**json.loads(progress)) for (progress,) in rows]
+        return sorted(transfers, key=lambda transfer: transfer.last_sent_at)
 
-    def append(self, body: bytes, readings: int) -> None:
-        self._store.ledger.numbered += 1
+    def save(self, transfer: Transfer) -> None:
         self._store.db.execute(
-            "INSERT INTO summaries VALUES (?, ?, ?, ?)",
-            (self._fingerprint, self._store.ledger.numbered, readings, body),
+            """UPDATE transfers SET acknowledged = ?1, progress = ?2
+               WHERE incarnation = ?3 AND progress IS NOT ?2""",
+            (transfer.acknowledged, json.dumps(vars(transfer)), transfer.incarnation),
         )
 
-    def prune(self, most: int) -> bool:
-        """Delete the oldest acknowledged summaries, of any mission. False if there are none."""
-        deleted = self._store.db.execute(
-            """DELETE FROM summaries WHERE rowid IN (
-                SELECT summaries.rowid FROM summaries JOIN state ON key = CAST(fingerprint AS TEXT)
-                WHERE sequence <= json_extract(value, '$.acknowledged')
-                ORDER BY summaries.rowid LIMIT ?)""",
-            (most,),
+    def close(self, transfer: Transfer, run: int | None, now: float) -> None:
+        """The coordinator's `run` has all that this transfer needs."""
+        db, number = self._store.db, transfer.incarnation
+        if not transfer.needed:
+            self.forget(transfer)
+            return
+        if not transfer.was_mended:
+            # Whatever was acknowledged before these bytes set out is in any copy that has them.
+            db.execute(
+                """UPDATE transfers SET run = ? WHERE completed_at < ? AND fingerprint = ?
+                   AND run = (SELECT run FROM transfers WHERE incarnation = ?)""",
+                (run, transfer.last_sent_at, self._store.fingerprint, number),
+            )
+        self.save(transfer)
+        query = "UPDATE transfers SET completed_at = ?, run = ? WHERE incarnation = ?"
+        db.execute(query, (now, run, number))
+
+    def reopen_unconfirmed(self, run: int) -> Transfer | None:
+        """The newest closed transfer that the coordinator's present run has not vouched for."""
+        query = f"SELECT progress {_OURS} AND run != ? AND completed_at IS NOT NULL"
+        progress = self._store.scalar(
+            f"{query} ORDER BY completed_at DESC", self._store.fingerprint, run
         )
-        return deleted.rowcount > 0
+        if progress is None:
+            return None
+        transfer = Transfer(**json.loads(progress))
+        transfer.is_confirmed = transfer.was_mended = False
+        transfer.polls, transfer.misses = [], 0
+        query = "UPDATE transfers SET completed_at = NULL WHERE incarnation = ?"
+        self._store.db.execute(query, (transfer.incarnation,))
+        return transfer
+
+    def forget(self, transfer: Transfer) -> None:
+        for table in ("records", "transfers"):
+            query = f"DELETE FROM {table} WHERE incarnation = ?"
+            self._store.db.execute(query, (transfer.incarnation,))
+
+    def append(
+        self, transfer: Transfer, record: Record, readings: int = 0, first: int | None = None
+    ) -> None:
+        """For a summary, `first` is the journal's id of the first of its readings."""
+        if isinstance(record, Summary):
+            record = Summary(record.body, self._spans(transfer, first, readings))
+        content, is_evidence = pack_record(record), isinstance(record, _EVIDENCE)
+        self._store.db.execute(
+            "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)",
+            (transfer.incarnation, transfer.length, first, readings, is_evidence, content),
+        )
+        transfer.length += len(content)
+        if is_evidence:
+            transfer.needed = transfer.length
+
+    def read(self, transfer: Transfer, start: int, stop: int) -> bytes:
+        rows = self._store.db.execute(
+            """SELECT start, content FROM records WHERE incarnation = ?1 AND start < ?3
+               AND start >= (SELECT max(start) FROM records WHERE incarnation = ?1 AND start <= ?2)
+               ORDER BY start""",
+            (transfer.incarnation, start, stop),
+        ).fetchall()
+        first = rows[0][0] if rows else start
+        return b"".join(content for _, content in rows)[start - first : stop - first]
+
+    def can_mend(self, transfer: Transfer) -> bool:
+        """False if the disk cap has taken bytes that the coordinator turns out to lack."""
+        query = "SELECT min(start) FROM records WHERE incarnation = ?"
+        if not transfer.holes:
+            return True
+        lowest = self._store.scalar(query, transfer.incarnation)
+        return lowest is not None and lowest <= transfer.holes[0][0]
+
+    def move_evidence(self, broken: Transfer, into: Transfer) -> None:
+        """Send under another incarnation what is left of one whose start is gone."""
+        query = "SELECT pruned FROM transfers WHERE incarnation = ?"
+        pruned = self._store.scalar(query, broken.incarnation)
+        self.append(into, LostSummaries(broken.incarnation, pruned))
+        for record, readings, first in self._take_evidence(broken):
+            self.append(into, record, readings, first)
+        into.has_uptimes |= broken.has_uptimes
+        self.forget(broken)
+
+    def prune(self, most: int = 16) -> bool:
+        """Delete the oldest acknowledged records, of any mission. False if there are none."""
+        db = self._store.db
+        rows = db.execute(
+            """SELECT records.rowid, incarnation, first_reading IS NOT NULL
+               FROM records CROSS JOIN transfers USING (incarnation)
+               WHERE start + length(content) <= acknowledged ORDER BY records.rowid LIMIT ?""",
+            (most,),
+        ).fetchall()
+        db.executemany("DELETE FROM records WHERE rowid = ?", [row[:1] for row in rows])
+        summaries = [(number,) for _, number, is_summary in rows if is_summary]
+        db.executemany("UPDATE transfers SET pruned = pruned + 1 WHERE incarnation = ?", summaries)
+        return bool(rows)
+
+    def _spans(self, transfer: Transfer, first: int | None, readings: int) -> tuple[int, ...]:
+        spans = self._series.spans(first, readings) if first and readings else []
+        if not spans:
+            return ()
+        follows = len(spans) == 1 and list(spans[0][:2]) == transfer.next_span
+        mark, place, count = spans[-1]
+        transfer.next_span = [mark, place + count]
+        return () if follows else tuple(number for span in spans for number in span)[:-1]
+
+    def _take_evidence(self, transfer: Transfer) -> Iterator[tuple[Any, int, int | None]]:
+        """One at a time, so that neither memory nor the disk holds them twice."""
+        query = """SELECT rowid, content, readings, first_reading FROM records
+                   WHERE incarnation = ? AND is_evidence ORDER BY start LIMIT 1"""
+        while row := self._store.db.execute(query, (transfer.incarnation,)).fetchone():
+            self._store.db.execute("DELETE FROM records WHERE rowid = ?", row[:1])
+            ((value, _),) = unpack_each(row[1])
+            yield read_record(value), row[2], row[3]

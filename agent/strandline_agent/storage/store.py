@@ -2,74 +2,36 @@
 
 import json
 import logging
-import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import fields
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from strandline.storage.database import Migration, is_damage, open_database, transaction
-from strandline_agent.summarise import state as summarising
+from strandline.storage.database import (
+    NewerFormat,
+    check_pages,
+    damage,
+    is_damage,
+    open_database,
+    transaction,
+)
+from strandline_agent.storage.migrations import MIGRATIONS
+from strandline_agent.storage.state import Ledger, Totals
 
 log = logging.getLogger(__name__)
 
 FILE_NAME = "node.db"
 
-# Sites and summaries are kept by fingerprint, so that going back to an earlier mission resumes
-# its stream, and the coordinator never counts the same history twice.
-_SCHEMA = """
-CREATE TABLE readings (
-    id INTEGER PRIMARY KEY, quantity INTEGER, uptime REAL, utc REAL, x REAL, y REAL, value REAL
-);
-CREATE TABLE sites (
-    id INTEGER PRIMARY KEY, fingerprint INTEGER, on_uptime INTEGER, held INTEGER,
-    readings INTEGER, site BLOB
-);
-CREATE TABLE summaries (
-    fingerprint INTEGER, sequence INTEGER, readings INTEGER, body BLOB,
-    UNIQUE (fingerprint, sequence)
-);
-CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID
-"""
-MIGRATIONS: list[Migration] = [_SCHEMA.split(";"), summarising.FORMAT_2]
-
-
-def new_incarnation() -> int:
-    return secrets.randbits(31) | 1 << 31
-
-
-@dataclass
-class Totals:
-    """What belongs to the node whatever its mission."""
-
-    name: str = ""
-    uptime: float = 0.0  # seconds of running, over all restarts
-    budget: float | None = None  # bytes of uplink left at that uptime
-    journalled: int = 0  # the id of the newest reading
-    pruned: int = 0  # readings up to this id are gone
-    skipped: dict[str, int] = field(default_factory=dict)
-    traffic: dict[str, int] = field(default_factory=dict)
-    files: dict[str, list[int]] = field(default_factory=dict)  # how far each log has been read
-
-
-@dataclass
-class Ledger(summarising.SummarisingState):
-    """The node's progress under one fingerprint."""
-
-    incarnation: int = field(default_factory=new_incarnation)
-    numbered: int = 0
-    acknowledged: int = 0
-    inherited: int = 0  # summaries up to this one were numbered by an earlier incarnation
-    store: int | None = None
-    budget_binds: bool = False
-    summarised_before: int = 0  # by earlier incarnations
-
 
 class NodeStore:
-    """`totals` and `ledger` may be changed only inside `transaction`, which saves or undoes it."""
+    """`totals` and `ledger` may be changed only inside `transaction`, which saves or undoes it.
+
+    There is a ledger for each fingerprint, so that going back to an earlier mission resumes where
+    that stopped, and summarises nothing twice.
+    """
 
     def __init__(self, folder: Path, fingerprint: int, *, durable: bool) -> None:
         self.path = folder / FILE_NAME
@@ -93,9 +55,13 @@ class NodeStore:
                 changed = [item for item in current.items() if item not in self._saved.items()]
                 self.db.executemany("INSERT OR REPLACE INTO state VALUES (?, ?)", changed)
         except BaseException:
-            self._restore(self._saved)
+            self._restore()
             raise
-        self._saved = current
+        self._saved |= current
+
+    def use_ledger(self, fingerprint: int) -> None:
+        self.fingerprint = fingerprint
+        self._restore()
 
     def scalar(self, query: str, *parameters: object) -> Any:
         row = self.db.execute(query, parameters).fetchone()
@@ -109,8 +75,8 @@ class NodeStore:
             with suppress(FileNotFoundError):
                 Path(f"{self.path}{suffix}").replace(f"{aside}{suffix}")
         log.error(
-            "%s is damaged (%s). It is set aside as %s and the node starts afresh; "
-            "whatever the coordinator acknowledged is safe",
+            "%s is damaged (%s). It is set aside as %s and the node starts afresh; whatever the "
+            "coordinator acknowledged is safe, and counts once even if it is read again",
             *(self.path, error, aside.name),
         )
         self.was_replaced = True
@@ -121,20 +87,26 @@ class NodeStore:
 
     def _open(self) -> None:
         # Small pages: a commit rewrites whole pages, and an SD card wears with every byte.
-        self.db = open_database(self.path, MIGRATIONS, durable=self._durable, page_size=1024)
-        try:
-            self.db.executescript(
-                "PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 262144;"
-                "PRAGMA cache_size = -512; PRAGMA secure_delete = FAST"
-            )
-            if (verdict := self.scalar("PRAGMA quick_check(1)")) != "ok":
-                raise _damage(verdict)
-            saved = dict(self.db.execute("SELECT key, value FROM state"))
-            self._restore(saved)
-        except BaseException:
-            self.db.close()
-            raise
-        self._saved = saved
+        self.db = open_database(
+            self.path,
+            MIGRATIONS,
+            check=_check,
+            verify=self._refuse_unknown_keys,
+            durable=self._durable,
+            page_size=1024,
+        )
+        self.db.executescript(
+            "PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 262144;"
+            "PRAGMA secure_delete = FAST"
+        )
+        self._saved = dict(self.db.execute("SELECT key, value FROM state"))
+        self._restore()
+
+    def _refuse_unknown_keys(self, db: sqlite3.Connection) -> None:
+        for key, text in db.execute("SELECT key, value FROM state").fetchall():
+            known = {field.name for field in fields(Totals if key == "totals" else Ledger)}
+            if unknown := json.loads(text).keys() - known:
+                raise NewerFormat(self.path, f"holds {min(unknown)!r}, unknown to this one")
 
     def _serialise(self) -> dict[str, str]:
         return {
@@ -142,15 +114,14 @@ class NodeStore:
             str(self.fingerprint): json.dumps(vars(self.ledger), separators=(",", ":")),
         }
 
-    def _restore(self, saved: dict[str, str]) -> None:
-        try:
-            self.totals = Totals(**json.loads(saved.get("totals", "{}")))
-            self.ledger = Ledger(**json.loads(saved.get(str(self.fingerprint), "{}")))
-        except (ValueError, TypeError) as error:
-            raise _damage("its state cannot be read") from error
+    def _restore(self) -> None:
+        self.totals = Totals(**json.loads(self._saved.get("totals", "{}")))
+        self.ledger = Ledger(**json.loads(self._saved.get(str(self.fingerprint), "{}")))
 
 
-def _damage(description: str) -> sqlite3.DatabaseError:
-    error = sqlite3.DatabaseError(" ".join(description.split()))
-    error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-    return error
+def _check(db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA cache_size = -512")
+    check_pages(db)
+    unreadable = "SELECT 1 FROM state WHERE NOT (json_valid(value) AND value LIKE '{%')"
+    if db.execute(unreadable).fetchone():
+        raise damage("its state cannot be read")

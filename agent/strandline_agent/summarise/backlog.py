@@ -26,8 +26,6 @@ class Backlog:
     def release_withheld(self, uptime: float, *, at_once: bool) -> None:
         self._sites.release_withheld(uptime, at_once=at_once)
 
-    release_held = release_withheld
-
     @property
     def has_waiting(self) -> bool:
         return self._has_unreported or self._profiles.has_refinements

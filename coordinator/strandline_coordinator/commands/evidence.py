@@ -10,6 +10,7 @@ from strandline.errors import StrandlineError
 from strandline.storage.state_folder import FolderInUse
 from strandline_coordinator.core.coordinator import Coordinator
 from strandline_coordinator.storage.exclusions import excluded_nodes, set_excluded
+from strandline_coordinator.storage.nodes import node_records
 from strandline_coordinator.storage.store import Store
 
 
@@ -20,7 +21,7 @@ from strandline_coordinator.storage.store import Store
 def evidence(action: str, folder: Path, node: str) -> None:
     """Leave a faulty node's evidence out of the map, or put it back. Nothing is deleted."""
     with Store.open(folder) as store:
-        if node not in {stream.node for stream in store.incarnations()} | excluded_nodes(store):
+        if node not in {record.name for record in node_records(store)} | excluded_nodes(store):
             raise StrandlineError(f"no node is named {node!r}; `strandline status` lists them")
         set_excluded(store, node, action == "exclude")
     done = f"{node}'s evidence is {action}d"

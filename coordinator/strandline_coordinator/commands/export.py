@@ -1,6 +1,5 @@
 """`strandline export`."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,11 +70,9 @@ def _opened(folder: Path) -> Iterator[store.Store | Path]:
     if (folder / journal_file.FILE_NAME).exists() and not (folder / store.FILE_NAME).exists():
         yield folder
         return
-    try:
-        with store.Store.open(folder) as state, transaction(state.db):
-            yield state
-    except sqlite3.Error as error:
-        raise store._unusable(folder / store.FILE_NAME, error) from error
+    with store.Store.open(folder, read_only=True) as state, transaction(state.db):
+        store.check_store(state.db)
+        yield state
 
 
 def _writer(

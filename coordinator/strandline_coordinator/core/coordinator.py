@@ -2,42 +2,45 @@
 
 import logging
 import math
+import secrets
 import sqlite3
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+from strandline.errors import StrandlineError
 from strandline.mission import Mission
-from strandline.protocol.status import Status
-from strandline.protocol.v1 import wire
-from strandline.storage.database import transaction
+from strandline.protocol.status import Status, Trouble
+from strandline.storage.database import is_passing, transaction
 from strandline.storage.state_folder import lock_folder
-from strandline.transport.limits import Limits
-from strandline.transport.mqtt.broker import down_topic, publish_size
+from strandline.transport.limits import Limits, LinkKind
+from strandline.transport.mqtt.credentials import COORDINATOR
+from strandline_coordinator.core.batch import Batch
+from strandline_coordinator.core.boundaries import Boundaries
+from strandline_coordinator.core.downlink import Downlink
+from strandline_coordinator.core.errands import Errands
+from strandline_coordinator.core.fit_schedule import FitSchedule
 from strandline_coordinator.core.fleet import MAX_NODES, Fleet, Member
 from strandline_coordinator.core.ingest import Ingest
 from strandline_coordinator.core.settling import Settling
+from strandline_coordinator.core.vitals import Vitals
 from strandline_coordinator.mapping.mapper import FitRequest, Mapper, corrections_stamp
 from strandline_coordinator.storage.history import Fit, load_fit, publish_fit, save_fit, save_sample
-from strandline_coordinator.storage.nodes import count, merge_incarnations
-from strandline_coordinator.storage.store import Incarnation, Store
+from strandline_coordinator.storage.incarnations import Incarnation
+from strandline_coordinator.storage.missions import differences, refuse_another_survey, take_up
+from strandline_coordinator.storage.nodes import count, node_records
+from strandline_coordinator.storage.store import FILE_NAME, Store, explained, unusable
 
 log = logging.getLogger(__name__)
 
-#: Evidence is material when it has grown by this share since the last fit, and by so many sites.
-MATERIAL_GROWTH, MATERIAL_SITES = 0.25, 50
-# A node's messages may cross a push, and still name its old boundary.
-_PUSH_IN_FLIGHT = 8.0
-_SAMPLE_INTERVAL = 5.0
+_SAMPLE_INTERVAL, _CHORE_INTERVAL, _EXPIRY_INTERVAL = 5.0, 0.4, 3600.0
+_TRIAL_BYTES = 64 * 1024
 
 Outgoing = list[tuple[str, bytes]]  # each a node's name and a frame
 
 
 class Coordinator:
     """`receive` gathers, `commit` stores and then answers; a fit is requested, run and adopted."""
-
-    _upto: int  # the id of the newest summary
-    _sites: int
-    _new_sites: int  # since the last fit was requested
 
     def __init__(
         self,
@@ -48,188 +51,251 @@ class Coordinator:
         max_nodes: int = MAX_NODES,
         durable: bool = True,
     ) -> None:
-        self.mission = mission
-        self._max_nodes = max_nodes
-        self._durable = durable
-        with ExitStack() as resources:
+        self._max_nodes, self._durable = max_nodes, durable
+        self._run = secrets.randbits(16)
+        self._notes: dict[str, object] = {}
+        self._chores_at = self._expired_at = self._sampled_at = self._tried_at = -math.inf
+        refuse_another_survey(folder, mission)
+        with explained(folder / FILE_NAME), ExitStack() as resources:
             resources.enter_context(lock_folder(folder))
-            self.store = resources.enter_context(
-                Store.create_or_open(folder, mission, durable=durable)
-            )
+            self.store = Store.create_or_open(folder, mission, durable=durable)
+            resources.callback(self.store.db.close)
+            with transaction(self.store.db):
+                take_up(self.store, mission)
+            self._mapping_store = Store.open(folder)
+            resources.callback(self._mapping_store.db.close)
+            self._mapping_store.mission = mission
             #: The only part that another thread may use.
-            self.mapper = Mapper(resources.enter_context(Store.open(folder)))
-            self._store_id: int = self.store.get("store")
-            self._take_fit(load_fit(self.store))
+            self.mapper = Mapper(self._mapping_store)
+            self._vitals = Vitals(folder, self._run, now)
+            self._boundaries, self._errands = Boundaries(self.store), Errands(self.store)
+            self.fit = load_fit(self.store)
+            self._publish_fit()
             self._load(now)
+            self._sampled = count(mission, node_records(self.store))
+            self._schedule = FitSchedule(self._sampled["sites"], self.fit.version > 0, now)
+            self._evidence_upto = self.store.last_id("summaries") * bool(self._sampled["sites"])
+            self._is_offered = self._sample_is_stale = self._has_version_1_fit = False
             self._resources = resources.pop_all()
-        # None forces one fit after a restart, since the mission's other settings may have changed.
-        self._fitted_exclusions = None if self._upto else corrections_stamp(self.store)
-        self._requested_at = now
-        self._sampled_at, self._sampled = (
-            -math.inf,
-            count(mission, merge_incarnations(self._fleet.streams())),
-        )
-        self._sample_is_stale = self._is_failing = False
+
+    @property
+    def mission(self) -> Mission:
+        return self.store.mission
+
+    @property
+    def is_failing(self) -> bool:
+        """Whether the last commit failed."""
+        return self._vitals.is_failing
 
     def close(self) -> None:
-        self._resources.close()
+        with self._resources:
+            if self._boundaries.has_unwritten:
+                self._write(self._boundaries.write)
 
     def receive(self, node: str, frame: bytes, now: float, limits: Limits) -> None:
         """`limits` are those of the way back to the node."""
-        self._ingest.receive(node, frame, now)
+        try:
+            self._ingest.receive(node, frame, now, limits)
+        except sqlite3.Error as error:
+            self._fail(error)
+            self._load(now)
+
+    def note(self, key: str, value: object) -> None:
+        """Store something for `status` and the page, with the next commit."""
+        self._notes[key] = value
 
     def record_final_status(self, node: str, status: Status, now: float) -> None:
         """For rehearsals, which can read a node's counters after its very last byte."""
-        latest = self._fleet.members[node].latest
-        assert latest is not None
-        latest.status, latest.has_left, self._ingest.heard[latest.id] = status, True, latest
+        member = self._fleet.members.get(node)
+        if latest := member and member.latest:
+            latest.status, latest.status_at, latest.has_left = status, now, True
+            self._ingest.batch.changed[latest.id] = latest
+
+    def change_mission(self, mission: Mission, now: float) -> None:
+        """Follow an edited mission file. The map stays up until the next fit replaces it."""
+        if found := differences(self.mission, mission):
+            raise StrandlineError(f"a running coordinator cannot change its survey: {found}")
+        with explained(self.store.folder / FILE_NAME), transaction(self.store.db):
+            take_up(self.store, mission)
+        self.store.mission, self._schedule.is_forced = mission, self._evidence_upto > 0
+        self._boundaries.set_offer(None, 0)
+        self._is_offered, self._chores_at = False, -math.inf
+
+    def beacon(self, now: float) -> bytes:
+        """For other coordinators on the same topic, so that each knows of the other."""
+        return self._vitals.beacon(now)
+
+    def hear_beacon(self, beacon: bytes, now: float) -> bool:
+        """True if ours should be sent in reply."""
+        return self._vitals.hear_beacon(beacon, now)
 
     def commit(self, now: float) -> Outgoing:
         """Commit what has been received and, only then, acknowledge it."""
-        batch = self._ingest
-        if batch.is_empty:
-            return self._release_settled(now)
-        try:
-            with transaction(self.store.db):
-                batch.write()
-        except sqlite3.OperationalError as error:
-            if not self._is_failing:
-                log.error("cannot commit (%s); nodes keep their summaries until it works", error)
-            self._is_failing = True
-            self._load(now)
-            return []
-        self._is_failing, self._sample_is_stale = False, True
-        self._upto = self.store.last_id("summaries")
-        self._new_sites += batch.new_sites
-        self._sites += batch.new_sites
-        if batch.new_sites:
-            self._evidence_upto = self._upto
-        self._settling.note(batch.joined, batch.settling, self._evidence_upto, now)
-        outgoing = [self._address(name, refusal) for name, refusal in batch.refusals.items()]
-        settled = self._settling.take_ready(self.fit.upto, now)
-        for stream in {**batch.heard, **settled}.values():
-            outgoing += self._answer(stream, now, settled=stream.id in settled)
-        batch.start_batch()
+        was_silent = self.is_failing or self._vitals.stands_by
+        batch = self._ingest.batch
+        batch.notes |= self._notes
+        if not batch.is_empty:
+            if not self._write(self._ingest.write):
+                self._load(now)
+                return []
+            self._notes, self._ingest.batch, self._sample_is_stale = {}, Batch(), True
+        outgoing = [(name, frame) for name, frames in batch.refusals.items() for frame in frames]
+        outgoing += self._do_chores(now, at_once=bool(batch.pulled or batch.has_other_threshold))
+        outgoing += self._answer(batch, now)
+        if was_silent and not self.is_failing:
+            outgoing += self._to_all(now, poll=0)
         return outgoing
 
     def greet(self, now: float) -> Outgoing:
-        """After an outage, tell the nodes where they stand rather than wait for their probes."""
-        outgoing = self.commit(now)
-        for member in self._fleet.present(now):
-            assert member.latest is not None
-            outgoing.append(self._ack(member.latest, settled=False))
-        return outgoing
+        """After an outage, tell the nodes where they stand rather than wait for their polls."""
+        return self.commit(now) + self._to_all(now, poll=0)
 
     def request_fit(self, now: float, patience: float = math.inf) -> FitRequest | None:
         """A fit, if one is due. Evidence that is not material waits for `patience` seconds."""
-        excluded, waited = corrections_stamp(self.store), abs(now - self._requested_at)
-        fitted = self._sites - self._new_sites
-        is_due = self._new_sites and (
-            not fitted
-            or self._new_sites >= max(MATERIAL_GROWTH * fitted, MATERIAL_SITES)
-            or waited >= min(patience, (self.mission.half_life or math.inf) / 2)
-            or self._settling
-        )
-        if not is_due and excluded == self._fitted_exclusions:
-            return None
-        self._new_sites, self._fitted_exclusions, self._requested_at = 0, excluded, now
-        readings = sum(stream.readings for stream in self._fleet.streams())
-        version = self.store.last_id("boundaries") + 1
-        return FitRequest(self.fit, version, now, self._upto, readings)
+        store, mission = self.store, self.mission
+        patience = min(patience, (mission.half_life or math.inf) / 2)
+        with explained(store.folder / FILE_NAME):
+            corrections = corrections_stamp(store)
+            if not self._schedule.is_due(
+                now, patience, corrections, is_awaited=bool(self._settling)
+            ):
+                return None
+            if self._mapping_store.mission != mission:
+                self._mapping_store.mission = mission
+                self.mapper = Mapper(self._mapping_store)
+            self._has_version_1_fit = any(
+                member.latest and member.latest.version == 1
+                for member in self._fleet.members.values()
+            )
+            return FitRequest(
+                previous=self.fit,
+                version=max(store.last_id("boundaries"), self.fit.version) + 1,
+                time=now,
+                upto=store.last_id("summaries"),
+                readings=sum(record.readings for record in node_records(store)),
+                has_version_1_nodes=self._has_version_1_fit,
+            )
 
     def adopt(self, fit: Fit, now: float) -> Outgoing:
-        """Store a finished fit, and push it to every node that lacks it and can afford it."""
+        """Store a finished fit, and send each node what it lacks of it and can afford."""
         outgoing = self.commit(now)
-        try:
-            with transaction(self.store.db):
-                save_fit(self.store, fit)
-        except sqlite3.OperationalError as error:
-            log.error("cannot store the boundary: %s", error)
-        self._take_fit(fit)
-        outgoing += self._release_settled(now)
-        for member in self._fleet.present(now):
-            assert member.latest is not None
-            outgoing += self._push(member, member.latest, now)
-        return outgoing
+        self._write(lambda: save_fit(self.store, fit))
+        self.fit = fit
+        self._publish_fit()
+        self._is_offered = self._mapping_store.mission == self.mission
+        self._boundaries.set_offer(fit.offer if self._is_offered else None, fit.version)
+        return outgoing + self._answer(Batch(), now) + self._to_all(now, poll=None)
 
     def sample(self, now: float, *, at_once: bool = False) -> None:
         """Add the totals to the timeline, if they have moved."""
         is_due = at_once or abs(now - self._sampled_at) >= _SAMPLE_INTERVAL
-        if not (self._sample_is_stale and is_due and self._ingest.is_empty):
+        if not (self._sample_is_stale and is_due):
             return
         self._sampled_at, self._sample_is_stale = now, False
-        totals = count(self.mission, merge_incarnations(self._fleet.streams()))
-        if totals != self._sampled:
-            self._sampled = totals
-            try:
-                with transaction(self.store.db):
-                    save_sample(self.store, now, totals)
-            except sqlite3.OperationalError as error:
-                log.warning("cannot store the totals: %s", error)
+
+        def write() -> None:
+            records = node_records(self.store)
+            present = {member.name for member in self._fleet.present(now)}
+            troubles = (record.status.trouble for record in records if record.name in present)
+            self._vitals.nodes_hear_rival = any(t & Trouble.TWO_COORDINATORS for t in troubles)
+            self._boundaries.write()
+            if (totals := count(self.mission, records)) != self._sampled:
+                self._sampled = totals
+                save_sample(self.store, now, totals)
+
+        self._write(write, proves_health=False)
 
     def _load(self, now: float) -> None:
-        self._fleet = Fleet(self.store, now, self._max_nodes)
-        self._ingest = Ingest(self.store, self._fleet)
-        self._settling = Settling()
-        self._upto = self.store.last_id("summaries")
-        self._sites = sum(stream.sites for stream in self._fleet.streams())
-        self._evidence_upto = self._upto if self._sites else 0
-        self._new_sites = self._sites if self._evidence_upto > self.fit.upto else 0
+        """Forget all that is not on disk."""
+        with explained(self.store.folder / FILE_NAME):
+            known = getattr(self, "_fleet", None)
+            self._fleet = fleet = Fleet(self.store, now, self._max_nodes)
+            for name in fleet.members.keys() & (known.members.keys() if known else ()):
+                fleet.members[name].limits = known and known.members[name].limits
+            self._ingest = Ingest(self.store, fleet, self._run)
+            self._downlink = Downlink(self.store, fleet, self._boundaries, self._errands, self._run)
+            self._settling = Settling()
 
-    def _take_fit(self, fit: Fit) -> None:
-        self.fit = fit
-        can_push = fit.pushed is not None and self.mission.downlink_bytes_per_day > 0
-        self._tag = wire.boundary_tag(fit.pushed) if can_push else 0
-        self._push_payload = wire.pack_downlink(
-            wire.Push(self.mission.fingerprint, fit.pushed or b"")
-        )
+    def _write(self, work: Callable[[], None], *, proves_health: bool = True) -> bool:
         try:
-            publish_fit(self.store, fit, durable=self._durable)
+            with transaction(self.store.db, "IMMEDIATE"):
+                work()
+        except sqlite3.Error as error:
+            self._fail(error)
+            return False
+        if proves_health:
+            self._vitals.note_success()
+        return True
+
+    def _fail(self, error: sqlite3.Error) -> None:
+        """A disk may recover. A damaged database would only be damaged further."""
+        if is_passing(error):
+            self._vitals.note_failure(error)
+            return
+        refusal = unusable(self.store.folder / FILE_NAME, error)
+        self._vitals.note_damage(str(refusal))
+        raise refusal from error
+
+    def _publish_fit(self) -> None:
+        try:
+            publish_fit(self.store, self.fit, durable=self._durable)
         except OSError as error:
-            log.error("cannot save the boundary in %s: %s", self.store.folder, error.strerror)
+            self._vitals.note_failure(error)
 
-    def _release_settled(self, now: float) -> Outgoing:
-        ready = self._settling.take_ready(self.fit.upto, now).values()
-        return [message for stream in ready for message in self._answer(stream, now, settled=True)]
-
-    def _answer(self, stream: Incarnation, now: float, *, settled: bool) -> Outgoing:
-        member = self._fleet.members.get(stream.node)
-        if stream.has_left or member is None:
+    def _do_chores(self, now: float, *, at_once: bool) -> Outgoing:
+        if abs(now - self._chores_at) < _CHORE_INTERVAL and not at_once:
             return []
-        # The push goes first, so that the ack finds the node holding the boundary that it names.
+        self._chores_at = now
+        if self.is_failing and abs(now - self._tried_at) >= _SAMPLE_INTERVAL:
+            # With no node speaking, nothing else would show that the disk is back.
+            self._tried_at = now
+            if self._write(lambda: self.store.set("trial", secrets.token_hex(_TRIAL_BYTES))):
+                self._publish_fit()
+        with explained(self.store.folder / FILE_NAME):
+            if abs(now - self._expired_at) >= _EXPIRY_INTERVAL:
+                self._expired_at = now
+                self._ingest.intake.expire(self._ingest.batch, now)
+            has_errands = self._errands.refresh()
+        beacon = self._vitals.check(now)
+        outgoing = [(COORDINATOR, beacon)] if beacon else []
+        return outgoing + (self._to_all(now, poll=None) if has_errands else [])
+
+    def _answer(self, batch: Batch, now: float) -> Outgoing:
+        self._schedule.add(batch.new_sites)
+        if batch.new_sites:
+            self._evidence_upto = self.store.last_id("summaries")
+        if self.fit.version and any(node.version == 1 for node in batch.joined):
+            self._schedule.is_forced |= not self._has_version_1_fit
+        for name, tag in batch.tags.items():
+            self._boundaries.correct(name, tag, now)
+        self._settling.note(batch.joined, batch.settling, self._evidence_upto, now)
+        is_current = (self._is_offered and not self._schedule.is_forced) or not self._evidence_upto
+        settled = self._settling.take_ready(self.fit.upto, now) if is_current else {}
+        outgoing: Outgoing = []
+        for node in (batch.heard | settled).values():
+            if member := self._fleet.members.get(node.node):
+                is_acked = node.version == 1 or node.id in settled
+                poll = batch.polls.get(node.id, 0 if is_acked else None)
+                outgoing += self._send(member, node, now, poll, settled=node.id in settled)
+                self._fleet.trim(member)
+        return outgoing
+
+    def _to_all(self, now: float, *, poll: int | None) -> Outgoing:
+        """To the nodes that can be reached without their speaking first."""
         return [
-            *self._push(member, stream, now, settled=settled),
-            self._ack(stream, settled=settled),
+            frame
+            for member in self._fleet.present(now)
+            if member.latest and member.latest.link == LinkKind.MQTT
+            for frame in self._send(member, member.latest, now, poll, settled=False)
         ]
 
-    def _ack(self, stream: Incarnation, *, settled: bool) -> tuple[str, bytes]:
-        ack = wire.Ack(
-            self._store_id,
-            stream.incarnation,
-            stream.acknowledged,
-            stream.digest,
-            self._tag,
-            settled,
-        )
-        return self._address(stream.node, ack)
-
-    def _push(
-        self, member: Member, stream: Incarnation, now: float, *, settled: bool = False
+    def _send(
+        self, member: Member, node: Incarnation, now: float, poll: int | None, *, settled: bool
     ) -> Outgoing:
-        last_tag, last_at = member.pushed
-        if self._tag in (0, stream.held_tag):
+        if self._vitals.stands_by or self.is_failing:
             return []
-        # Only what the node has said since the last push can show that it was lost.
-        if last_tag == self._tag and stream.last_heard - last_at < _PUSH_IN_FLIGHT:
-            return []
-        topic = down_topic(self.mission.topic, member.name)
-        size = publish_size(topic, len(self._push_payload))
-        # A node that is about to stop gets no later chance, so it may borrow a day's budget.
-        overdraft = self.mission.downlink_bytes_per_day * settled
-        if not member.downlink.take(size, now, overdraft=overdraft):
-            return []
-        member.pushed = self._tag, now
-        return [(member.name, self._push_payload)]
-
-    def _address(self, node: str, message: wire.Downlink) -> tuple[str, bytes]:
-        return node, wire.pack_downlink(message)
+        version = node.boundary_version
+        frames = self._downlink.answer(member, node, now, poll, settled=settled)
+        if node.boundary_version != version:
+            self._ingest.batch.changed[node.id] = node
+        return [(member.name, frame) for frame in frames]

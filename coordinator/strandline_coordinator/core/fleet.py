@@ -3,48 +3,50 @@
 from dataclasses import dataclass, field
 
 from strandline.errors import WireError
-from strandline.mission import Mission
-from strandline.protocol.v1 import wire
-from strandline.transport.allowance import DAY, Allowance
+from strandline.transport.allowance import Allowance
+from strandline.transport.limits import Limits
 from strandline.transport.mqtt.broker import NODE_NAME
-from strandline_coordinator.storage.nodes import SILENT_AFTER
-from strandline_coordinator.storage.store import Incarnation, Store
+from strandline_coordinator.storage.incarnations import Incarnation, load_incarnations
+from strandline_coordinator.storage.nodes import NEWEST, SILENT_AFTER
+from strandline_coordinator.storage.store import Store
 
 MAX_NODES = 10_000
-MAX_INCARNATIONS = 256
 # Each is a burst, then a rate a second.
 MESSAGES_OF_A_NODE = 2000, 200.0
+INCARNATIONS_OF_A_NODE = 256, 0.1
 NEW_NAMES = 2000, 10.0
-_PUSH_OVERHEAD = 128  # the envelope, and MQTT's header with the longest topic
+_MOST_CACHED = 16
 
 
 @dataclass(slots=True)
 class Member:
     name: str
     messages: Allowance
-    downlink: Allowance
-    streams: dict[int, Incarnation] = field(default_factory=dict)
-    latest: Incarnation | None = None
+    births: Allowance
+    limits: Limits | None = None  # of the way back; None until it is heard by this process
+    latest: Incarnation | None = None  # the one that is running
     before_latest: Incarnation | None = None
-    pushed: tuple[int, float] = (0, 0.0)  # the last boundary's tag, and when it was sent
     is_known_shared: bool = False
+    cached: dict[tuple[int, int], Incarnation] = field(default_factory=dict)  # by version, number
 
 
 class Fleet:
+    """A node has an incarnation for each of its starts, so the old ones stay on disk."""
+
     def __init__(self, store: Store, now: float, max_nodes: int = MAX_NODES) -> None:
-        self._mission: Mission = store.mission
+        self._store = store
         self._max_nodes = max_nodes
         self._new_names = Allowance.full(*NEW_NAMES, now)
-        self._next_id = store.last_id("streams") + 1
+        self._next_id = store.last_id("incarnations") + 1
         self.members: dict[str, Member] = {}
-        self.forgotten: list[Incarnation] = []
+        self.forgotten: list[str] = []
         self._swept_at = now
-        for stream in store.incarnations():
-            member = self.members.get(stream.node) or self._enrol(stream.node, now)
-            member.streams[stream.incarnation] = member.latest = stream
+        for newest in load_incarnations(store.db, NEWEST, store.mission.survey):
+            member = self._enrol(newest.node, now)
+            member.cached[newest.version, newest.number] = member.latest = newest
 
     def check_rate(self, name: str, now: float) -> Member | None:
-        """Charge for a message before any work is spent on it. None for a name that is new."""
+        """Charge for a frame before any work is spent on it. None for a name that is new."""
         member = self.members.get(name)
         if member is None:
             if not NODE_NAME.fullmatch(name):
@@ -62,45 +64,59 @@ class Fleet:
             raise WireError(f"there are {self._max_nodes:,} nodes already", "too_many_nodes")
         return self._enrol(name, now)
 
-    def stream_for(self, member: Member, message: wire.Uplink) -> Incarnation:
-        stream = member.streams.get(message.incarnation)
-        if stream is None:
-            if len(member.streams) >= MAX_INCARNATIONS:
-                raise WireError(
-                    f"node {member.name!r} has had {MAX_INCARNATIONS} incarnations; rename it",
-                    "too_many_incarnations",
-                )
-            stream = Incarnation(self._next_id, member.name, message.incarnation)
-            member.streams[message.incarnation] = stream
-            self._next_id += 1
-        return stream
+    def find(self, member: Member, version: int, number: int) -> Incarnation | None:
+        found = member.cached.get((version, number))
+        if found is None:
+            where = "node = ? AND number = ? AND version = ?"
+            for found in load_incarnations(self._store.db, where, member.name, number, version):
+                member.cached[version, number] = found
+        return found
 
-    def streams(self) -> list[Incarnation]:
-        return [stream for member in self.members.values() for stream in member.streams.values()]
+    def begin(self, member: Member, version: int, number: int, now: float) -> Incarnation:
+        if not member.births.take(1, now):
+            raise WireError(f"node {member.name!r} restarts too often", "too_many_incarnations")
+        self._next_id += 1
+        member.cached[version, number] = begun = Incarnation(
+            id=self._next_id - 1, node=member.name, number=number, version=version, first_heard=now
+        )
+        return begun
+
+    def trim(self, member: Member) -> None:
+        """Only after a commit, since until then the cache is newer than the disk."""
+        if len(member.cached) > _MOST_CACHED:
+            kept = filter(None, [member.latest, member.before_latest])
+            member.cached = {(each.version, each.number): each for each in kept}
 
     def present(self, now: float) -> list[Member]:
         """The nodes that may well be listening."""
-        return [member for member in self.members.values() if self._is_present(member, now)]
+        return [member for member in self.members.values() if self.is_present(member, now)]
 
-    def _is_present(self, member: Member, now: float) -> bool:
+    def is_present(self, member: Member, now: float) -> bool:
         latest = member.latest
         if latest is None or latest.has_left:
             return False
-        return now - latest.last_heard <= SILENT_AFTER * self._mission.heartbeat_interval
+        quiet = latest.status and latest.status.quiet_interval
+        quiet_interval = quiet or self._store.mission.heartbeat_interval
+        return now - latest.last_heard <= SILENT_AFTER * quiet_interval
 
     def _enrol(self, name: str, now: float) -> Member:
-        mission = self._mission
-        one_push = (mission.boundary_bytes + _PUSH_OVERHEAD) * (mission.downlink_bytes_per_day > 0)
-        downlink = Allowance.full(one_push, mission.downlink_bytes_per_day / DAY, now)
-        self.members[name] = Member(name, Allowance.full(*MESSAGES_OF_A_NODE, now), downlink)
+        rates = (
+            Allowance.full(*rate, now) for rate in (MESSAGES_OF_A_NODE, INCARNATIONS_OF_A_NODE)
+        )
+        self.members[name] = Member(name, next(rates), next(rates))
         return self.members[name]
 
     def _forget_idle(self, now: float) -> None:
         """Free the places of names that never sent a summary and have fallen silent."""
-        if abs(now - self._swept_at) < self._mission.heartbeat_interval:
+        if abs(now - self._swept_at) < self._store.mission.heartbeat_interval:
             return
         self._swept_at = now
+        query = "SELECT DISTINCT node FROM incarnations WHERE readings OR sites OR summaries"
+        have_evidence = {name for (name,) in self._store.db.execute(query)}
         for member in list(self.members.values()):
-            has_evidence = any(stream.acknowledged for stream in member.streams.values())
-            if not has_evidence and not self._is_present(member, now):
-                self.forgotten += self.members.pop(member.name).streams.values()
+            is_recent = any(
+                now - each.last_heard < self._store.mission.heartbeat_interval
+                for each in member.cached.values()
+            )
+            if not (member.name in have_evidence or is_recent or self.is_present(member, now)):
+                self.forgotten.append(self.members.pop(member.name).name)

@@ -1,4 +1,4 @@
-"""The coordinator's half of the delivery rules: which summaries count, exactly once."""
+"""Sorts arriving frames by version, refuses what must be, and stores the rest as one batch."""
 
 import logging
 import math
@@ -6,162 +6,153 @@ from collections import Counter
 
 from strandline.errors import WireError
 from strandline.mission import FINGERPRINTED
+from strandline.protocol.enquiry import SPOKEN
 from strandline.protocol.v1 import wire
-from strandline.protocol.v1.site_codec import Contents, inspect_body
+from strandline.protocol.v2 import answers
+from strandline.protocol.v2.frames import is_version_2, unpack_up
+from strandline.transport.limits import Limits
+from strandline_coordinator.core import intake_v1
+from strandline_coordinator.core.batch import Batch
 from strandline_coordinator.core.fleet import Fleet, Member
-from strandline_coordinator.storage.store import Incarnation, Store, Summary
+from strandline_coordinator.core.intake import Intake, OtherSurvey
+from strandline_coordinator.storage.incarnations import save_incarnations
+from strandline_coordinator.storage.missions import add_to_order
+from strandline_coordinator.storage.pulls import save_answer
+from strandline_coordinator.storage.store import Store
 
 log = logging.getLogger(__name__)
 
-_MISMATCHES_SHOWN = 1000
-_MISMATCH_REPLIES_AT_ONCE = 1000
+_REFUSED_SHOWN = 1000
+_REFUSALS_AT_ONCE = 1000
+_MISSION_DIFFERS = "its mission differs from the coordinator's"
 
 
 class Ingest:
-    """Gathers a batch in memory. Nothing in it may be acknowledged before `write` has committed."""
-
-    def __init__(self, store: Store, fleet: Fleet) -> None:
+    def __init__(self, store: Store, fleet: Fleet, run: int) -> None:
         self._store = store
         self._fleet = fleet
-        self._fingerprint = store.mission.fingerprint
-        self.dropped: Counter[str] = Counter(store.get("dropped", {}))
-        self._mismatched: dict[str, float] = store.get("mismatched", {})
-        self.start_batch()
+        self._run = run
+        self._version_1 = intake_v1.IntakeV1(store, fleet)
+        self.intake = Intake(store, fleet, self._version_1, self._drop)
+        self._dropped: Counter[str] = Counter(store.get("dropped", {}))
+        self._refused: dict[str, tuple[float, str, str]] = store.get("refused", {})
+        self.batch = Batch()
 
-    def start_batch(self) -> None:
-        self.heard: dict[int, Incarnation] = {}
-        self.joined: list[Incarnation] = []
-        self.settling: list[Incarnation] = []
-        self.refusals: dict[str, wire.Mismatch] = {}
-        self.summaries: list[Summary] = []
-        self.new_sites = 0
-        self._has_news = False
-        self._unwritten: dict[tuple[int, int], tuple[int, bool]] = {}
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.heard or self.refusals or self._has_news)
-
-    def receive(self, name: str, payload: bytes, now: float) -> None:
+    def receive(self, name: str, frame: bytes, now: float, limits: Limits) -> None:
         try:
             member = self._fleet.check_rate(name, now)
-            message = wire.unpack_uplink(payload)
-            if message.fingerprint != self._fingerprint or message.incarnation == wire.ENQUIRY:
-                self._refuse(name, message, now)
-                return
-            contents = None if message.body is None else inspect_body(message.body)
-            if contents and contents.on_uptime and message.uptime is None:
-                raise WireError("a summary's times are ages, but it does not say when now is")
-            self._accept(member or self._fleet.admit(name, now), message, contents, now)
+            if is_version_2(frame):
+                member = self._receive_2(name, member, frame, now, limits)
+            else:
+                member = self._receive_1(name, member, wire.unpack_uplink(frame), now, limits)
+        except wire.UnknownVersion as error:
+            why = f"it speaks wire version {error.version}, and the coordinator only {list(SPOKEN)}"
+            self._refuse(name, now, "unknown_version", why)
+            self._reply(name, [wire.pack_downlink(wire.Versions(SPOKEN))])
+            self._drop(name, error)
         except WireError as error:
-            self._count_drop(error.reason)
-            if math.log10(self.dropped[error.reason]).is_integer():
-                log.warning(
-                    "dropped a message on %r (%d so far as %s): %s",
-                    *(name[:100], self.dropped[error.reason], error.reason, error),
-                )
+            self._drop(name, error)
+        else:
+            if member is not None:
+                member.limits = limits
+                if member.latest is not None:
+                    member.latest.link = limits.kind.value
 
     def write(self) -> None:
-        self._store.add_summaries(self.summaries)
-        self._store.save_streams(self.heard.values())
-        if self._fleet.forgotten:
-            self._store.forget_streams(self._fleet.forgotten)
-            self._fleet.forgotten.clear()
-        if self._has_news:
-            self._store.set("dropped", self.dropped)
-            self._store.set("mismatched", self._mismatched)
-
-    def _accept(
-        self, member: Member, message: wire.Uplink, contents: Contents | None, now: float
-    ) -> None:
-        stream = self._fleet.stream_for(member, message)
-        if stream is not member.latest:
-            self._note_change_of_incarnation(member, stream)
-        if self._mismatched and self._mismatched.pop(member.name, None) is not None:
-            self._has_news = True
-        if stream.has_left or not stream.last_heard:
-            self.joined.append(stream)
-        self.heard[stream.id] = stream
-        stream.last_heard, stream.has_left, stream.held_tag = now, message.leaving, message.held_tag
-        status = message.status
-        if status and (stream.status is None or status.summarised >= stream.status.summarised):
-            stream.status = status
-        if message.lowest - 1 > stream.acknowledged:
-            self._skip_to(member, stream, message)
-        if contents and message.sequence == stream.acknowledged + 1:
-            self._append(member, stream, message, contents, now)
-        if message.settle:
-            self.settling.append(stream)
-
-    def _append(
-        self,
-        member: Member,
-        stream: Incarnation,
-        message: wire.Uplink,
-        contents: Contents,
-        now: float,
-    ) -> None:
-        body = message.body or b""
-        stream.acknowledged, stream.digest = message.sequence, wire.digest(body)
-        if len(member.streams) > 1 and self._is_counted_already(member, stream, message):
-            body = b""
-        else:
-            stream.readings += contents.readings
-            stream.sites += contents.sites
-            self.new_sites += contents.sites
-        offset = now - (message.uptime or 0) if contents.on_uptime else 0.0
-        self._unwritten[stream.id, message.sequence] = stream.digest, message.inherited
-        self.summaries.append(
-            Summary(
-                stream.id, message.sequence, stream.digest, message.inherited, now, offset, body
+        store, batch = self._store, self.batch
+        store.add_summaries(batch.summaries.values())
+        while self._fleet.forgotten:
+            store.db.execute(
+                "DELETE FROM incarnations WHERE node = ?", [self._fleet.forgotten.pop()]
             )
-        )
+        save_incarnations(store.db, batch.changed.values())
+        self.intake.counted.write()
+        for node, answer in batch.pulled:
+            save_answer(store, node, answer)
+        for node, loss in batch.losses:
+            store.db.execute(
+                "REPLACE INTO losses VALUES (?, ?, ?)", (node, loss.event, loss.readings)
+            )
+        for key, value in batch.notes.items():
+            store.set(key, value)
+        if batch.has_other_threshold and "threshold" not in store.get("ordered_keys", []):
+            add_to_order(store, store.mission, ["threshold"])
 
-    def _is_counted_already(
-        self, member: Member, stream: Incarnation, message: wire.Uplink
-    ) -> bool:
-        """Whether this is a restored node's copy of a summary that another incarnation sent."""
-        for other in member.streams.values():
-            if other is not stream and other.acknowledged >= message.sequence:
-                key = other.id, message.sequence
-                digest, inherited = (
-                    self._unwritten.get(key) or self._store.identity_of(*key) or (0, False)
-                )
-                if digest == stream.digest and (inherited or message.inherited):
-                    return True
-        return False
+    def _receive_2(
+        self, name: str, member: Member | None, packed: bytes, now: float, limits: Limits
+    ) -> Member | None:
+        frame = unpack_up(packed)
+        try:
+            if member is None:
+                self.intake.check_first(frame)
+                member = self._fleet.admit(name, now)
+            self.intake.accept(self.batch, member, frame, now)
+        except OtherSurvey:
+            mismatch = answers.Mismatch(self._store.mission.fingerprint)
+            parcel = answers.Parcel(answers.address_of(frame.incarnation), (mismatch,))
+            self._reply(
+                name, answers.split_parcel(answers.pack_parcel(parcel), limits.largest_frame)
+            )
+            self._refuse_mission(name, now)
+            return None
+        if self._refused and member.latest is not None and member.latest.last_heard == now:
+            self._forgive(name)
+        return member
 
-    def _skip_to(self, member: Member, stream: Incarnation, message: wire.Uplink) -> None:
-        """The node's disk cap has removed summaries that this store lacks."""
-        if not (message.inherited and len(member.streams) > 1):
-            gap = message.lowest - 1 - stream.acknowledged
-            stream.missing += gap
-            log.warning("node %r no longer holds %d summaries that we lack", member.name, gap)
-        stream.acknowledged, stream.digest = message.lowest - 1, 0
-
-    def _note_change_of_incarnation(self, member: Member, stream: Incarnation) -> None:
-        if stream is member.before_latest and not member.is_known_shared:
-            member.is_known_shared = True
-            log.error("two live nodes are named %r; give each a name of its own", member.name)
-        member.before_latest, member.latest = member.latest, stream
-
-    def _refuse(self, name: str, message: wire.Uplink, now: float) -> None:
-        if len(self.refusals) < _MISMATCH_REPLIES_AT_ONCE and not message.leaving:
-            self.refusals[name] = wire.Mismatch(message.incarnation, self._fingerprint)
+    def _receive_1(
+        self, name: str, member: Member | None, message: wire.Uplink, now: float, limits: Limits
+    ) -> Member | None:
+        mission = self._store.mission
         if message.incarnation == wire.ENQUIRY:
-            return
+            if message.frame and is_version_2(message.frame):
+                return self._receive_2(name, member, message.frame, now, limits)
+            answer = wire.Mismatch(0, mission.fingerprint, SPOKEN, mission.survey, self._run)
+            self._reply(name, [wire.pack_downlink(answer)])
+        elif message.speaks_2:
+            self._reply(name, [wire.pack_downlink(wire.Versions(SPOKEN))])
+        elif message.fingerprint != mission.fingerprint:
+            if not message.leaving:
+                mismatch = wire.Mismatch(message.incarnation, mission.fingerprint)
+                self._reply(name, [wire.pack_downlink(mismatch)])
+            self._refuse_mission(name, now)
+        else:
+            contents = intake_v1.inspect(message)
+            member = member or self._fleet.admit(name, now)
+            self._version_1.accept(self.batch, member, message, contents, now)
+            self._forgive(name)
+            return member
+        return None
+
+    def _reply(self, name: str, frames: list[bytes]) -> None:
+        if len(self.batch.refusals) < _REFUSALS_AT_ONCE:
+            self.batch.refusals[name] = frames
+
+    def _refuse_mission(self, name: str, now: float) -> None:
+        why = f"{_MISSION_DIFFERS} in one of {FINGERPRINTED}"
+        self._refuse(name, now, "mission_differs", why)
         self._count_drop("other_mission")
-        if name not in self._mismatched and len(self._mismatched) < _MISMATCHES_SHOWN:
-            log.error(
-                "the missions differ: node %r has fingerprint %08x and this one is %08x. Nothing "
-                "is accepted from it until %s are the same on both",
-                *(name, message.fingerprint, self._fingerprint, FINGERPRINTED),
+
+    def _refuse(self, name: str, now: float, reason: str, why: str) -> None:
+        if self._refused.pop(name, None) is None and len(self._refused) < _REFUSED_SHOWN:
+            prefix = "the missions differ: " * (reason == "mission_differs")
+            log.error("%snothing is accepted from node %r, since %s", prefix, name, why)
+        self._refused[name] = now, reason, why
+        if len(self._refused) > _REFUSED_SHOWN:
+            del self._refused[next(iter(self._refused))]
+        self.batch.notes["refused"] = self._refused
+
+    def _forgive(self, name: str) -> None:
+        if self._refused.pop(name, None) is not None:
+            self.batch.notes["refused"] = self._refused
+
+    def _drop(self, name: str, error: WireError) -> None:
+        self._count_drop(error.reason)
+        if math.log10(count := self._dropped[error.reason]).is_integer():
+            log.warning(
+                "dropped a message from %r (%d so far as %s): %s",
+                *(name[:100], count, error.reason, error),
             )
-        self._mismatched.pop(name, None)
-        self._mismatched[name] = now
-        if len(self._mismatched) > _MISMATCHES_SHOWN:
-            del self._mismatched[next(iter(self._mismatched))]
 
     def _count_drop(self, reason: str) -> None:
-        self.dropped[reason] += 1
-        self._has_news = True
+        self._dropped[reason] += 1
+        self.batch.notes["dropped"] = self._dropped

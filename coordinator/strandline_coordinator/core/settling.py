@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from strandline_coordinator.storage.store import Incarnation
+from strandline_coordinator.storage.incarnations import Incarnation
 
 #: Nodes that read logs side by side should end with the same map, so the answer waits this long
 #: for a node that has just joined to finish too.
@@ -21,25 +21,25 @@ class Settling:
         self, joined: Iterable[Incarnation], asking: Iterable[Incarnation], upto: int, now: float
     ) -> None:
         """`upto` is the id of the newest summary that holds evidence."""
-        self._newcomers.update({stream.id: (stream, now) for stream in joined})
+        self._newcomers.update({node.id: (node, now) for node in joined})
         a_newcomer_has_finished = False
-        for stream in asking:
-            self._waiting.setdefault(stream.id, (stream, upto))
-            a_newcomer_has_finished |= self._newcomers.pop(stream.id, None) is not None
+        for node in asking:
+            self._waiting.setdefault(node.id, (node, upto))
+            a_newcomer_has_finished |= self._newcomers.pop(node.id, None) is not None
         if a_newcomer_has_finished:
-            self._waiting = {key: (stream, upto) for key, (stream, _) in self._waiting.items()}
+            self._waiting = {key: (node, upto) for key, (node, _) in self._waiting.items()}
 
     def take_ready(self, fitted_upto: int, now: float) -> dict[int, Incarnation]:
         if not self._waiting:
             return {}
         self._newcomers = {
-            key: (stream, joined_at)
-            for key, (stream, joined_at) in self._newcomers.items()
-            if abs(now - joined_at) < NEWCOMER_GRACE and not stream.has_left
+            key: (node, joined_at)
+            for key, (node, joined_at) in self._newcomers.items()
+            if abs(now - joined_at) < NEWCOMER_GRACE and not node.has_left
         }
         ready = {
-            key: stream
-            for key, (stream, upto) in self._waiting.items()
+            key: node
+            for key, (node, upto) in self._waiting.items()
             if upto <= fitted_upto and not self._newcomers
         }
         for key in ready:

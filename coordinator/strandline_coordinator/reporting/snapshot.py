@@ -3,14 +3,13 @@
 import fcntl
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from strandline.errors import StrandlineError
 from strandline.storage.database import transaction
 from strandline_coordinator.storage.health import Fault, read_health
-from strandline_coordinator.storage.store import FILE_NAME, Store
-from strandline_coordinator.storage.store import _unusable as unusable
+from strandline_coordinator.storage.store import FILE_NAME, Store, unusable
 
 
 class Unreadable(StrandlineError):
@@ -21,11 +20,11 @@ class Unreadable(StrandlineError):
 def snapshot(folder: Path) -> Iterator[Store]:
     """One consistent view. It is opened afresh, since the mission or the file may have changed."""
     try:
-        store = Store.open(folder)
+        store = Store.open(folder, read_only=True)
     except StrandlineError as error:
         raise Unreadable(str(error)) from error
     try:
-        with store, transaction(store.db):
+        with closing(store.db), transaction(store.db):
             yield store
     except sqlite3.Error as error:
         raise Unreadable(str(unusable(folder / FILE_NAME, error))) from error

@@ -3,16 +3,24 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from strandline.mission import Mission
 from strandline.protocol.status import COUNTERS, Status
 from strandline.transport.baselines import stream_bytes
 from strandline.transport.mqtt.broker import up_topic
-from strandline_coordinator.storage.store import Incarnation, Store
+from strandline_coordinator.storage.incarnations import Incarnation, load_incarnations
+from strandline_coordinator.storage.store import Store
 
 # In a node's quiet intervals since it was last heard.
 LATE_AFTER, SILENT_AFTER = 1.5, 3.0
+
+#: Each node's newest incarnation, and each of its lineages' newest that has sent a status.
+NEWEST = """id IN (SELECT id FROM (SELECT id, max(last_live + id * 1e-6) FROM incarnations
+                                   WHERE survey = ?1 GROUP BY node))"""
+_NEWEST_STATUS = """id IN (SELECT id FROM (
+    SELECT id, max(iif(last_live, status_at + id * 1e-6, -1 / (1.0 + id))) FROM incarnations
+    WHERE survey = ?1 AND status IS NOT NULL GROUP BY node, lineage))"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,21 +46,39 @@ class NodeRecord:
         return self.status.quiet_interval or mission.heartbeat_interval
 
 
+class _Sums(NamedTuple):
+    """Over one node's incarnations under one fingerprint."""
+
+    readings: int
+    novel: int
+    sites: int
+    missing: int
+    first_heard: float
+    last_heard: float
+
+
 def node_records(store: Store) -> list[NodeRecord]:
     """Every node, by name, with those that are refused."""
-    records = {record.name: record for record in merge_incarnations(store.incarnations())}
-    for name, heard in store.get("mismatched", {}).items():
+    db, survey = store.db, store.mission.survey
+    sums, reporting = defaultdict(list), defaultdict(list)
+    for node, *numbers in db.execute(
+        """SELECT node, sum(readings), sum(novel), sum(sites), sum(missing), min(first_heard),
+                  max(last_heard) FROM incarnations WHERE survey = ? GROUP BY node, fingerprint""",
+        (survey,),
+    ):
+        sums[node].append(_Sums(*numbers))
+    for each in load_incarnations(db, _NEWEST_STATUS, survey):
+        reporting[each.node].append(each)
+    lost = dict(db.execute("SELECT node, sum(readings) FROM losses GROUP BY node"))
+    revisions = {"0": 0} | store.get("revisions", {})
+    records = {
+        each.node: _record(each, sums[each.node], reporting[each.node], lost, revisions)
+        for each in load_incarnations(db, NEWEST, survey)
+    }
+    for name, (heard, *refusal) in store.get("refused", {}).items():
         known = records.get(name) or NodeRecord(name=name, last_heard=heard)
-        refusal = "mission_differs", "its mission differs from the coordinator's"
-        records[name] = replace(known, last_heard=heard, has_left=False, refusal=refusal)
+        records[name] = replace(known, last_heard=heard, has_left=False, refusal=tuple(refusal))
     return [records[name] for name in sorted(records)]
-
-
-def merge_incarnations(incarnations: Iterable[Incarnation]) -> list[NodeRecord]:
-    by_node = defaultdict(list)
-    for incarnation in incarnations:
-        by_node[incarnation.node].append(incarnation)
-    return [_merged(name, each) for name, each in by_node.items()]
 
 
 def count(mission: Mission, records: Iterable[NodeRecord]) -> dict[str, int]:
@@ -69,20 +95,44 @@ def count(mission: Mission, records: Iterable[NodeRecord]) -> dict[str, int]:
     return totals
 
 
-def _merged(name: str, incarnations: list[Incarnation]) -> NodeRecord:
-    latest = max(reversed(incarnations), key=lambda incarnation: incarnation.last_heard)
-    statuses = [incarnation.status for incarnation in incarnations if incarnation.status]
-    sums: dict[str, Any] = {
-        key: sum(getattr(status, key) for status in statuses) for key in COUNTERS
-    }
-    skipped = sum((Counter(status.skipped) for status in statuses), Counter[str]())
+def _record(
+    newest: Incarnation,
+    sums: list[_Sums],
+    reporting: list[Incarnation],
+    lost: dict[str, int],
+    revisions: dict[str, int],
+) -> NodeRecord:
+    # Under a new threshold, labels count the same readings again, and their bytes run on.
+    current = [each for each in reporting if each.fingerprint == newest.fingerprint] or reporting
+    last = max(current, key=lambda each: (each.last_live, each.id), default=newest)
+    status = _summed([each.status for each in current if each.status], last.status or Status())
+    status = replace(
+        status,
+        link=newest.link,
+        lost_readings=status.lost_readings + lost.get(newest.node, 0),
+        trouble=status.trouble if last.id == newest.id else 0,  # A restart would say it again.
+    )
     return NodeRecord(
-        name=name,
-        last_heard=latest.last_heard,
-        has_left=bool(latest.has_left),
-        readings=sum(incarnation.readings for incarnation in incarnations),
-        sites=sum(incarnation.sites for incarnation in incarnations),
-        lost_summaries=sum(incarnation.missing for incarnation in incarnations),
-        status=replace(latest.status or Status(), skipped=dict(sorted(skipped.items())), **sums),
-        status_at=latest.last_heard if latest.status else None,
+        name=newest.node,
+        first_heard=min(each.first_heard for each in sums),
+        last_heard=max(each.last_heard for each in sums),
+        has_left=bool(newest.has_left),
+        readings=max(sum(each.novel for each in sums), *(each.readings for each in sums)),
+        sites=sum(each.sites for each in sums),
+        lost_summaries=sum(each.missing for each in sums),
+        status=status,
+        status_at=last.status_at,
+        wire_version=newest.version,
+        boundary_version=newest.boundary_version,
+        revision=revisions.get(str(newest.order_tag)),
+        order_refusal=newest.order_refusal,
+    )
+
+
+def _summed(statuses: list[Status], last: Status) -> Status:
+    if len(statuses) < 2:
+        return last
+    sums: dict[str, Any] = {k: sum(getattr(s, k) for s in statuses) for k in (*COUNTERS, "uptime")}
+    return replace(
+        last, skipped=dict(sum((Counter(s.skipped) for s in statuses), Counter())), **sums
     )

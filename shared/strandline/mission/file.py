@@ -15,6 +15,13 @@ from strandline.mission import Mission
 FORMAT = 1
 MAX_BYTES = 64 * 1024
 _RULES = {field.name: field.metadata["rule"] for field in fields(Mission)}
+#: What the base may change on a node. Links and credentials are never among them.
+ORDERED_KEYS = frozenset(
+    {"threshold", "levels", "above", "below", "hazard", "half_life"}
+    | {"policy", "tolerance", "guidance", "max_delay", "flush_interval", "heartbeat_interval"}
+    | {"uplink_bytes_per_day", "bill_tcp", "quiet_interval"}
+    | {"airtime_per_day", "credits_per_day", "downlinks_per_day"}
+)
 _TABLES = [key for key, rule in _RULES.items() if rule.is_table]
 
 # What `init` shows: for each key a comment, and an example for when it is unset.
@@ -35,7 +42,7 @@ _LAYOUT: dict[str, list[tuple[str, str, Any]]] = {
         ("below", "", None),
     ],
     "How. Times are in seconds.": [
-        ("policy", "tally, paper, skeleton, all or every:K", None),
+        ("policy", "profile, tally, paper, skeleton, all or every:K", None),
         ("half_life", "lets old evidence fade, if the boundary moves", 86400),
         ("broker", "", None),
         ("flush_interval", "", None),
@@ -96,10 +103,11 @@ def _from_settings(settings: dict[str, Any], folder: Path = Path()) -> Mission:
     for field in fields(Mission):
         if field.default is MISSING and field.name not in settings:
             raise StrandlineError(f"{field.name} is missing; `strandline init` writes it")
-    return Mission(**{key: _held(key, value, folder) for key, value in settings.items()})
+    return Mission(**{key: held_value(key, value, folder) for key, value in settings.items()})
 
 
-def _held(key: str, value: Any, folder: Path) -> Any:
+def held_value(key: str, value: Any, folder: Path = Path()) -> Any:
+    """As a mission has it, from how TOML or JSON does."""
     if isinstance(value, dict):
         return tuple(sorted(value.items()))
     if _RULES[key].is_path and isinstance(value, str) and value and "://" not in value:

@@ -27,7 +27,7 @@ class Trouble(IntFlag):
 
 @dataclass(frozen=True)
 class Status:
-    """Counters run from the start of the node's incarnation. They travel in this order."""
+    """Counters run from the start of the node's lineage. Version 1 sends them in this order."""
 
     uplink_bytes: int = 0
     downlink_bytes: int = 0
@@ -52,28 +52,36 @@ class Status:
     uptime: int = 0  # the seconds of running that the counters cover
 
     def as_list(self) -> list[Any]:
-        return [getattr(self, name) for name in _NAMES]
+        return list(vars(self).values())
 
     @classmethod
     def from_list(cls, values: Any) -> "Status":
-        if type(values) is not list or len(values) < len(_NAMES):
-            raise WireError(f"a status is an array of at least {len(_NAMES)} values")
-        *counters, budget_left, position, skipped = values[: len(_NAMES)]
-        if type(skipped) is not dict or not all(_is_reason(reason) for reason in skipped):
-            raise WireError("a status's reasons are short words in lower case")
-        counts = [*counters, *skipped.values(), 0 if budget_left is None else budget_left]
-        if not all(type(count) is int and 0 <= count < 2**48 for count in counts):
+        """Missing fields take their defaults, and unknown ones are ignored."""
+        if type(values) is not list:
+            raise WireError("a status is an array")
+        known = {entry.name: value for entry, value in zip(fields(cls), values, strict=False)}
+        if type(known.get("position")) is list:
+            known["position"] = tuple(known["position"])
+        return cls(**known).checked()
+
+    def checked(self) -> "Status":
+        numbers = dict(vars(self))
+        position, skipped = numbers.pop("position"), numbers.pop("skipped")
+        is_map = type(skipped) is dict and len(skipped) <= MAX_REASONS
+        if not is_map or not all(map(_is_reason, skipped)):
+            raise WireError(f"a status's reasons are up to {MAX_REASONS} short words in lower case")
+        counts = [n for name, n in numbers.items() if n is not None or name not in _OPTIONAL]
+        if not all(type(n) is int and 0 <= n < 2**48 for n in [*counts, *skipped.values()]):
             raise WireError("a status's counters are whole numbers below 2^48")
         if position is not None:
-            is_pair = type(position) is list and len(position) == 2
+            is_pair = type(position) is tuple and len(position) == 2
             if not is_pair or not all(type(cell) is int and abs(cell) < 2**31 for cell in position):
                 raise WireError("a status's position is two whole numbers of cells")
-            position = tuple(position)
-        checked: list[Any] = [*counters, budget_left, position, skipped]
-        return cls(*checked)
+        return self
 
 
-_NAMES = [entry.name for entry in fields(Status)][:13]
+_OPTIONAL = {entry.name for entry in fields(Status) if entry.default is None}
+VERSION_1_FIELDS = 13
 COUNTERS = (
     *("uplink_bytes", "downlink_bytes", "tls_bytes", "tcp_bytes", "summarised", "spikes"),
     *("baseline_batch_bytes", "baseline_values_bytes", "withheld_sites", "lost_readings"),

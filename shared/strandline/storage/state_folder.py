@@ -1,11 +1,17 @@
 """A --state folder: one process at a time, and files that a power cut cannot tear."""
 
 import fcntl
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from strandline.errors import StrandlineError
+
+#: Marks the folder of a `demo` or `replay`, whose nodes will never send again.
+REHEARSAL_MARKER = ".rehearsal"
+_NOTE_SIZE = 4096
 
 
 def lock_folder(folder: Path) -> IO[str]:
@@ -35,3 +41,16 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
             file.flush()
             os.fsync(file.fileno())
     partial.replace(path)
+
+
+def write_note(path: Path, content: dict[str, Any]) -> None:
+    """Write in place and at one size, which still works on a disk that has since filled."""
+    with suppress(OSError), os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o644), "w") as file:
+        file.write(json.dumps(content).ljust(_NOTE_SIZE))
+
+
+def read_note(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_text()))
+    except (OSError, ValueError, TypeError):
+        return {}

@@ -1,14 +1,16 @@
 """The base's own mapping, given summaries directly, so that no link or delivery is measured."""
 
+import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from strandline.mission import Mission
-from strandline.storage.database import open_database
+from strandline.storage.database import migrate
 from strandline_coordinator.mapping.mapper import FitRequest, Mapper
 from strandline_coordinator.storage.history import NO_FIT, Fit
-from strandline_coordinator.storage.store import MIGRATIONS, Evidence, Store
+from strandline_coordinator.storage.migrations import MIGRATIONS
+from strandline_coordinator.storage.store import Evidence, Store
 
 _LONG_AFTER = 4e9  # any reading
 
@@ -17,7 +19,8 @@ class DirectBase(Store):
     """A store in memory, with its mapper. It pushes no boundary."""
 
     def __init__(self, mission: Mission, bodies: Mapping[str, Sequence[bytes]] = {}) -> None:
-        db = open_database(Path(":memory:"), MIGRATIONS, durable=False)
+        db = sqlite3.connect(":memory:", isolation_level=None)
+        migrate(db, MIGRATIONS)
         super().__init__(db, Path(), replace(mission, downlink_bytes_per_day=0))
         self._rows: list[Evidence] = []
         self._mapper, self._fit = Mapper(self), NO_FIT

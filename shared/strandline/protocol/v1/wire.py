@@ -1,4 +1,4 @@
-"""The messages between a node and the coordinator. docs/wire.md has the layout and the rules."""
+"""The messages of version 1. docs/wire.md has the layout and the rules."""
 
 import zlib
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 import msgpack
 
 from strandline.errors import WireError
-from strandline.protocol.status import MAX_REASONS, Status
+from strandline.protocol.status import MAX_REASONS, VERSION_1_FIELDS, Status
 
 VERSION = 1
 MAX_MESSAGE = 32 * 1024
@@ -17,7 +17,7 @@ ENQUIRY = 0
 _MAX_FIELDS = 32  # Later releases may append fields, which this one ignores.
 _UINT32 = 2**32
 
-_INHERITED, _SETTLE, _LEAVING = 1, 2, 4
+_INHERITED, _SETTLE, _LEAVING, _SPEAKS_2 = 1, 2, 4, 8
 
 
 @dataclass(slots=True)
@@ -35,6 +35,8 @@ class Uplink:
     inherited: bool = False  # an earlier incarnation may have delivered this already
     settle: bool = False  # asks for the boundary that includes all of this node's evidence
     leaving: bool = False  # the node is about to disconnect, and wants no answer
+    speaks_2: bool = False  # the node would rather use version 2
+    frame: bytes | None = None  # of version 2, inside an enquiry
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +63,25 @@ class Mismatch:
 
     incarnation: int
     fingerprint: int
+    versions: tuple[int, ...] = (1,)
+    survey: int | None = None
+    run: int | None = None
 
 
-Downlink = Ack | Push | Mismatch
+@dataclass(frozen=True, slots=True)
+class Versions:
+    """Names the versions spoken, in answer to another. Every later release keeps this layout."""
+
+    versions: tuple[int, ...]
+
+
+class UnknownVersion(WireError):
+    def __init__(self, version: int) -> None:
+        super().__init__(f"a message has the unknown version {version}", "wrong_version")
+        self.version = version
+
+
+Downlink = Ack | Push | Mismatch | Versions
 
 
 class _Kind(IntEnum):
@@ -71,6 +89,7 @@ class _Kind(IntEnum):
     SETTLED_ACK = 1
     PUSH = 2
     MISMATCH = 3
+    VERSIONS = 4
 
 
 def digest(body: bytes) -> int:
@@ -84,9 +103,10 @@ def boundary_tag(boundary: bytes | None) -> int:
 def pack_uplink(message: Uplink) -> bytes:
     flags = message.inherited * _INHERITED | message.settle * _SETTLE | message.leaving * _LEAVING
     values = [
-        *(VERSION, flags, message.fingerprint, message.incarnation),
+        *(VERSION, flags | message.speaks_2 * _SPEAKS_2, message.fingerprint, message.incarnation),
         *(message.sequence, message.lowest, message.held_tag, message.body, message.uptime),
-        message.status and message.status.as_list(),
+        message.status and message.status.as_list()[:VERSION_1_FIELDS],
+        message.frame,
     ]
     while values[-1] is None:
         values.pop()
@@ -96,21 +116,29 @@ def pack_uplink(message: Uplink) -> bytes:
 def unpack_uplink(payload: bytes) -> Uplink:
     values = _unpack(payload)
     flags, fingerprint, incarnation, sequence, lowest, held_tag = _integers(values, 1, 7)
-    body, uptime, status = (*values[7:10], None, None, None)[:3]
+    body, uptime, status, frame = (*values[7:11], None, None, None, None)[:4]
     if body is not None and type(body) is not bytes:
         raise WireError("a summary's body must be binary")
     if uptime is not None:
         _integers(values, 8, 9)
     if not 1 <= lowest <= sequence + (body is None):
         raise WireError(f"sequence {sequence} cannot go with {lowest} as the lowest held")
+    if status is not None:
+        status = Status.from_list(status[:VERSION_1_FIELDS] if type(status) is list else status)
     return Uplink(
-        *(fingerprint, incarnation, sequence, lowest, held_tag),
-        body,
-        uptime,
-        None if status is None else Status.from_list(status),
-        bool(flags & _INHERITED),
-        bool(flags & _SETTLE),
-        bool(flags & _LEAVING),
+        fingerprint=fingerprint,
+        incarnation=incarnation,
+        sequence=sequence,
+        lowest=lowest,
+        held_tag=held_tag,
+        body=body,
+        uptime=uptime,
+        status=status,
+        inherited=bool(flags & _INHERITED),
+        settle=bool(flags & _SETTLE),
+        leaving=bool(flags & _LEAVING),
+        speaks_2=bool(flags & _SPEAKS_2),
+        frame=frame if type(frame) is bytes else None,
     )
 
 
@@ -122,8 +150,11 @@ def pack_downlink(message: Downlink) -> bytes:
             values = [kind, store, incarnation, sequence, digest, current_tag]
         case Push(fingerprint, boundary):
             values = [_Kind.PUSH, fingerprint, boundary]
-        case Mismatch(incarnation, fingerprint):
+        case Mismatch(incarnation, fingerprint, versions, survey, run):
             values = [_Kind.MISMATCH, incarnation, fingerprint]
+            values += [] if run is None else [versions, survey, run]
+        case Versions(versions):
+            values = [_Kind.VERSIONS, versions]
     return bytes(msgpack.packb([VERSION, *values]))
 
 
@@ -136,7 +167,12 @@ def unpack_downlink(payload: bytes) -> Downlink:
     if kind == _Kind.PUSH and len(values) > 3 and type(values[3]) is bytes:
         return Push(_integers(values, 2, 3)[0], values[3])
     if kind == _Kind.MISMATCH:
-        return Mismatch(*_integers(values, 2, 4))
+        incarnation, fingerprint = _integers(values, 2, 4)
+        if len(values) < 7:
+            return Mismatch(incarnation, fingerprint)
+        return Mismatch(incarnation, fingerprint, _versions(values[4]), *_integers(values, 5, 7))
+    if kind == _Kind.VERSIONS and len(values) > 2:
+        return Versions(_versions(values[2]))
     raise WireError(f"a message of kind {kind} is unknown, or lacks its fields")
 
 
@@ -150,10 +186,14 @@ def _unpack(payload: bytes) -> list[Any]:
     if type(values) is not list or not values or type(values[0]) is not int:
         raise WireError("a message must be an array that starts with its version")
     if values[0] != VERSION:
-        raise WireError(
-            f"a message has version {values[0]}, but this release speaks {VERSION}", "wrong_version"
-        )
+        raise UnknownVersion(values[0])
     return values
+
+
+def _versions(value: Any) -> tuple[int, ...]:
+    if type(value) is not list:
+        raise WireError("the versions spoken must be an array")
+    return tuple(_integers(value, 0, len(value)))
 
 
 def _integers(values: list[Any], start: int, stop: int) -> list[int]:

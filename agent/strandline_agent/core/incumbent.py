@@ -1,0 +1,56 @@
+"""Which coordinator a node believes, when a second one answers or takes the first one's place."""
+
+import logging
+import math
+
+from strandline.protocol.v2.answers import Ack
+from strandline.transport.allowance import DAY
+from strandline_agent.storage.store import NodeStore
+
+log = logging.getLogger(__name__)
+
+_GRACE = 1.0
+
+
+class Incumbent:
+    """A newcomer's answer counts only if the coordinator that the node knows stays silent."""
+
+    def __init__(self, store: NodeStore) -> None:
+        self._store = store
+        self._waiting: tuple[Ack, float] | None = None
+        self._answered: tuple[int, int] | None = None  # an address and a poll
+        self._rival_at = -math.inf
+
+    @property
+    def is_undecided(self) -> bool:
+        return self._waiting is not None
+
+    def has_rival(self, now: float) -> bool:
+        return now - self._rival_at < DAY / 2
+
+    def admits(self, ack: Ack, now: float, *, answers_poll: bool) -> bool:
+        question = ack.address, ack.poll
+        if self._waiting and self._waiting[0] is ack:
+            self._waiting = None
+        elif self._store.totals.coordinator_run not in (None, ack.run):
+            if ack.poll and question == self._answered:
+                self._note_rival(now)
+            elif answers_poll:
+                self._waiting = ack, self._waiting[1] if self._waiting else now
+            return False
+        elif self._waiting and ack.poll:
+            if question == (self._waiting[0].address, self._waiting[0].poll):
+                self._note_rival(now)
+            self._waiting = None
+        if ack.poll:
+            self._answered = question
+        return True
+
+    def successor(self, now: float) -> Ack | None:
+        """The newcomer's answer, once it has waited long enough. `admits` then lets it in."""
+        return self._waiting[0] if self._waiting and now - self._waiting[1] >= _GRACE else None
+
+    def _note_rival(self, now: float) -> None:
+        if not self.has_rival(now):
+            log.error("two coordinators answer on this mission; keeping to the first. Stop one")
+        self._rival_at = now

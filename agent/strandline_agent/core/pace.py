@@ -1,0 +1,48 @@
+"""How long a node waits: for an answer, between heartbeats, and between requests for an ack."""
+
+from strandline.mission import Mission
+from strandline.transport.limits import Limits
+from strandline_agent.core.budget import Budget
+from strandline_agent.storage.store import NodeStore
+from strandline_agent.storage.transfer import Transfer
+
+_LEEWAY = 1.5  # seconds, for a coordinator that is busy
+_BACKOFF = 3
+#: On a quick link, a coordinator that is away is looked for at least this often. Until a round
+#: trip is measured, the silence may instead be a slow link, which polls would only fill.
+_LONGEST_PROBE_GAP, _LONGEST_FIRST_GAP = 300.0, 3600.0
+_HEARTBEATS_TO_AN_ACK = 24
+
+
+class Pace:
+    def __init__(self, store: NodeStore, mission: Mission, budget: Budget, limits: Limits) -> None:
+        self._store = store
+        self._heartbeat_interval = mission.heartbeat_interval
+        self._budget = budget
+        self.limits = limits  # of the link that is up, or that last was
+
+    @property
+    def quiet_interval(self) -> float:
+        wanted = self.limits.quiet_interval or self._heartbeat_interval
+        return max(wanted, self._budget.heartbeat_interval(self.limits))
+
+    @property
+    def ack_interval(self) -> float:
+        return self.limits.quiet_interval or _HEARTBEATS_TO_AN_ACK * self.quiet_interval
+
+    def note_round_trip(self, seconds: float) -> None:
+        """It rises at once and falls by halves, since a timeout that is short costs bytes."""
+        known = self._store.totals.round_trips
+        kind = self.limits.kind.name
+        known[kind] = max(seconds, (seconds + known.get(kind, seconds)) / 2)
+
+    def is_timed_out(self, transfer: Transfer, now: float) -> bool:
+        """Whether no answer to a poll is still to be expected."""
+        if not (transfer.misses and transfer.polls):
+            return True
+        measured = self._store.totals.round_trips.get(self.limits.kind.name)
+        first = 1.5 * (self.limits.round_trip if measured is None else measured) + _LEEWAY
+        longest = _LONGEST_FIRST_GAP if measured is None else _LONGEST_PROBE_GAP
+        longest = max(first, self.limits.quiet_interval or longest)
+        timeout = min(first * _BACKOFF ** min(transfer.misses - 1, 20), longest)
+        return bool(now - transfer.polls[-1][1] >= timeout)

@@ -1,0 +1,65 @@
+"""Serves the base's requests for raw readings, a chunk at a time, from the journal."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from strandline.arrays import Floats
+from strandline.protocol.v2.answers import Pull
+from strandline.protocol.v2.raw_readings import COLUMNS, MAX_ROWS, pack_readings
+from strandline.protocol.v2.records import PullData, PullEnd, PullPlan, Record
+from strandline_agent.storage.store import NodeStore
+
+_REMEMBERED = 32
+_FEWEST_ROWS, _BYTES_A_ROW = 32, 16
+_TIME = "coalesce(utc, uptime + :clock_offset)"
+_WANTED = f"""FROM readings WHERE id > :cursor AND id <= :upto AND quantity = :quantity
+              AND {_TIME} BETWEEN :start AND :end"""
+
+
+class Pulls:
+    """Each pull's progress is in the store's totals, so it goes on after a restart."""
+
+    def __init__(self, store: NodeStore, quantity: int) -> None:
+        self._store = store
+        self._quantity = quantity
+
+    @property
+    def has_work(self) -> bool:
+        return any(not pull["is_done"] for pull in self._store.totals.pulls)
+
+    def accept(self, request: Pull) -> PullPlan | None:
+        """None if it is known already."""
+        totals, db = self._store.totals, self._store.db
+        if any(pull["pull"] == request.pull for pull in totals.pulls):
+            return None
+        if len(totals.pulls) >= _REMEMBERED:
+            if not (done := [pull for pull in totals.pulls if pull["is_done"]]):
+                return None
+            totals.pulls.remove(done[0])
+        pull = asdict(request) | {"quantity": self._quantity, "upto": totals.journalled}
+        pull |= {"cursor": 0, "sent": 0, "is_done": False}
+        totals.pulls.append(pull)
+        (readings,) = db.execute(f"SELECT count(*) {_WANTED}", pull).fetchone()
+        (oldest,) = db.execute(f"SELECT min({_TIME}) FROM readings", pull).fetchone()
+        sample = self._rows(pull, MAX_ROWS)
+        size = len(pack_readings(sample)) * readings // len(sample) if readings else 0
+        if oldest is not None and oldest <= request.start:
+            return PullPlan(request.pull, readings, size)
+        return PullPlan(request.pull, readings, size, oldest, totals.pruned)
+
+    def next_record(self, room: float) -> Record:
+        """Of about that many bytes at most, so that evidence never waits long behind it."""
+        pull = next(pull for pull in self._store.totals.pulls if not pull["is_done"])
+        rows = self._rows(pull, int(min(max(room / _BYTES_A_ROW, _FEWEST_ROWS), MAX_ROWS)))
+        if not len(rows):
+            pull["is_done"] = True
+            return PullEnd(pull["pull"], pull["sent"])
+        pull["cursor"], pull["sent"] = int(rows[-1, 0]), pull["sent"] + len(rows)
+        return PullData(pull["pull"], pack_readings(rows))
+
+    def _rows(self, pull: dict[str, Any], most: int) -> Floats:
+        query = f"SELECT id, {_TIME}, x, y, value {_WANTED} ORDER BY id LIMIT {most}"
+        rows = self._store.db.execute(query, pull).fetchall()
+        return np.array(rows, dtype=np.float64).reshape(-1, COLUMNS)

@@ -1,0 +1,57 @@
+"""Summaries that were numbered for a coordinator that speaks only version 1."""
+
+from collections.abc import Iterator
+
+from strandline.protocol.v2.records import Version1Summary
+from strandline_agent.storage.store import NodeStore
+
+_OURS = "FROM version_1_summaries WHERE fingerprint = ?"
+
+
+class OutboxV1:
+    def __init__(self, store: NodeStore) -> None:
+        self._store = store
+
+    @property
+    def unacknowledged_readings(self) -> int:
+        query = f"SELECT total(readings) {_OURS} AND sequence > ?"
+        store = self._store
+        return int(store.scalar(query, store.fingerprint, store.ledger.acknowledged))
+
+    @property
+    def lowest(self) -> int:
+        store = self._store
+        lowest = store.scalar(f"SELECT min(sequence) {_OURS}", store.fingerprint)
+        return int(lowest or store.ledger.numbered + 1)
+
+    def body(self, sequence: int) -> bytes | None:
+        query = f"SELECT body {_OURS} AND sequence = ?"
+        body: bytes | None = self._store.scalar(query, self._store.fingerprint, sequence)
+        return body
+
+    def append(self, body: bytes, readings: int) -> None:
+        self._store.ledger.numbered += 1
+        self._store.db.execute(
+            "INSERT INTO version_1_summaries VALUES (?, ?, ?, ?)",
+            (self._store.fingerprint, self._store.ledger.numbered, readings, body),
+        )
+
+    def take_after(self, sequence: int) -> Iterator[tuple[Version1Summary, int]]:
+        """Remove the later summaries, for version 2 to carry. Each comes with its readings."""
+        store = self._store
+        query = f"SELECT rowid, sequence, body, readings {_OURS} AND sequence > ? ORDER BY sequence"
+        while row := store.db.execute(query, (store.fingerprint, sequence)).fetchone():
+            store.db.execute("DELETE FROM version_1_summaries WHERE rowid = ?", row[:1])
+            yield Version1Summary(row[1], int(row[1] <= store.ledger.inherited), row[2]), row[3]
+
+    def prune(self, most: int = 16) -> bool:
+        """Delete the oldest acknowledged summaries, of any mission. False if there are none."""
+        deleted = self._store.db.execute(
+            """DELETE FROM version_1_summaries WHERE rowid IN (
+                SELECT kept.rowid FROM version_1_summaries AS kept
+                JOIN state ON key = CAST(fingerprint AS TEXT)
+                WHERE sequence <= json_extract(value, '$.acknowledged')
+                ORDER BY kept.rowid LIMIT ?)""",
+            (most,),
+        )
+        return deleted.rowcount > 0

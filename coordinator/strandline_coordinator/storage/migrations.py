@@ -1,0 +1,79 @@
+"""The formats of coordinator.db, in order. A released one is never edited."""
+
+import json
+import sqlite3
+
+from strandline.mission import Mission
+from strandline.mission.file import parse_mission
+from strandline.storage.database import Migration
+from strandline_coordinator.storage import mapping_tables
+
+
+def claim_incarnations(db: sqlite3.Connection, mission: Mission) -> None:
+    """Version 1 names only a fingerprint, so its survey is known once a mission has that one."""
+    db.execute(
+        """UPDATE incarnations SET survey = ?, threshold = ?
+           WHERE fingerprint = ? AND survey IS NULL""",
+        (mission.survey, mission.threshold, mission.fingerprint),
+    )
+
+
+def _claim_for_stored_mission(db: sqlite3.Connection) -> None:
+    for (text,) in db.execute("SELECT value FROM meta WHERE key = 'mission'").fetchall():
+        claim_incarnations(db, parse_mission(json.loads(text)))
+
+
+_FORMAT_1 = [
+    "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID",
+    """CREATE TABLE streams (
+        id INTEGER PRIMARY KEY, fingerprint INTEGER, node TEXT, incarnation INTEGER,
+        acknowledged INTEGER, digest INTEGER, missing INTEGER, readings INTEGER, sites INTEGER,
+        last_heard REAL, has_left INTEGER, held_tag INTEGER, status BLOB
+    )""",
+    """CREATE TABLE summaries (
+        id INTEGER PRIMARY KEY, stream INTEGER, sequence INTEGER, digest INTEGER, inherited INTEGER,
+        received_at REAL, time_offset REAL, body BLOB, UNIQUE (stream, sequence)
+    )""",
+    "CREATE TABLE exclusions (node TEXT PRIMARY KEY) WITHOUT ROWID",
+    """CREATE TABLE boundaries (
+        version INTEGER PRIMARY KEY, fingerprint INTEGER, time REAL, upto INTEGER, readings INTEGER,
+        pushed_tag INTEGER, pushed_version INTEGER, pushed BLOB, full BLOB
+    )""",
+    """CREATE TABLE timeline (
+        id INTEGER PRIMARY KEY, fingerprint INTEGER, time REAL, readings INTEGER, sites INTEGER,
+        uplink_bytes INTEGER, downlink_bytes INTEGER,
+        baseline_stream_bytes INTEGER, baseline_batch_bytes INTEGER
+    )""",
+]
+
+_NEW_COLUMNS = (
+    *("version DEFAULT 1", "survey", "threshold", "lineage", "novel DEFAULT 0"),
+    *("summaries DEFAULT 0", "first_heard DEFAULT 0", "last_live DEFAULT 0", "status_at"),
+    *("link DEFAULT 0", "boundary_version", "order_tag", "order_refusal", "talk"),
+)
+_FORMAT_2: Migration = [
+    "ALTER TABLE streams RENAME TO incarnations",
+    "ALTER TABLE incarnations RENAME COLUMN incarnation TO number",
+    "ALTER TABLE incarnations RENAME COLUMN held_tag TO boundary_tag",
+    "ALTER TABLE summaries RENAME COLUMN stream TO incarnation",
+    *(f"ALTER TABLE incarnations ADD COLUMN {column}" for column in _NEW_COLUMNS),
+    """UPDATE incarnations SET lineage = number, last_live = last_heard,
+           status_at = iif(status IS NULL, NULL, last_heard)""",
+    "CREATE INDEX incarnations_of_a_node ON incarnations (node, number)",
+    _claim_for_stored_mission,
+    """CREATE TABLE counted (
+        node TEXT, mark INTEGER, fingerprint INTEGER, survey INTEGER, spans BLOB,
+        PRIMARY KEY (node, mark, fingerprint)
+    ) WITHOUT ROWID""",
+    """CREATE TABLE losses (
+        node TEXT, event INTEGER, readings INTEGER, PRIMARY KEY (node, event)
+    ) WITHOUT ROWID""",
+    "CREATE TABLE atlases (node TEXT PRIMARY KEY, atlas BLOB)",
+    """CREATE TABLE pulls (
+        id INTEGER PRIMARY KEY, node TEXT, start REAL, end REAL, plan TEXT, total INTEGER
+    )""",
+    "CREATE TABLE pulled (pull INTEGER, readings BLOB)",
+    *mapping_tables.FORMAT_2,
+]
+
+MIGRATIONS: list[Migration] = [_FORMAT_1, _FORMAT_2]

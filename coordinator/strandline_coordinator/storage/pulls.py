@@ -1,0 +1,70 @@
+"""Requests for a node's raw readings, which `pull` files and the coordinator carries out."""
+
+import json
+import secrets
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from strandline.arrays import Floats
+from strandline.protocol.v2.raw_readings import COLUMNS, unpack_readings
+from strandline.protocol.v2.records import PullData, PullEnd, PullPlan
+from strandline.storage.database import transaction
+from strandline_coordinator.storage.store import Store
+
+_IS_ASKED = "EXISTS (SELECT 1 FROM pulls WHERE id = :pull AND node = :node)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PullProgress:
+    plan: PullPlan | None  # None until the node has answered
+    total: int | None  # None until it has sent the last reading
+    chunks: int
+
+
+def file_pull(store: Store, node: str, start: float, end: float) -> int:
+    """The same request, asked again, goes on where it was."""
+    with transaction(store.db, "IMMEDIATE"):
+        query = "SELECT id FROM pulls WHERE node = ? AND start = ? AND end = ?"
+        (pull,) = store.db.execute(query, (node, start, end)).fetchone() or [secrets.randbits(32)]
+        query = "INSERT OR IGNORE INTO pulls VALUES (?, ?, ?, ?, NULL, NULL)"
+        store.db.execute(query, (pull, node, start, end))
+    return int(pull)
+
+
+def unanswered_pulls(store: Store) -> list[tuple[str, int, float, float]]:
+    return store.db.execute("SELECT node, id, start, end FROM pulls WHERE plan IS NULL").fetchall()
+
+
+def save_answer(store: Store, node: str, answer: PullPlan | PullData | PullEnd) -> None:
+    match answer:
+        case PullPlan():
+            query = "UPDATE pulls SET plan = :plan WHERE id = :pull AND node = :node"
+        case PullData():
+            query = f"INSERT INTO pulled SELECT :pull, :readings WHERE {_IS_ASKED}"
+        case PullEnd():
+            query = "UPDATE pulls SET total = :readings WHERE id = :pull AND node = :node"
+    values = asdict(answer)
+    plan = json.dumps(values) if isinstance(answer, PullPlan) else None
+    store.db.execute(query, values | {"node": node, "plan": plan})
+
+
+def pull_progress(store: Store, pull: int) -> PullProgress:
+    query = (
+        "SELECT plan, total, (SELECT count(*) FROM pulled WHERE pull = id) FROM pulls WHERE id = ?"
+    )
+    plan, total, chunks = store.db.execute(query, (pull,)).fetchone() or (None, None, 0)
+    return PullProgress(plan=plan and PullPlan(**json.loads(plan)), total=total, chunks=chunks)
+
+
+def pulled_readings(store: Store, pull: int) -> Floats:
+    """Rows of time, x, y and value, in the journal's order, and each once."""
+    chunks = store.db.execute("SELECT readings FROM pulled WHERE pull = ?", (pull,))
+    rows = np.vstack([np.zeros((0, COLUMNS)), *(unpack_readings(chunk) for (chunk,) in chunks)])
+    return rows[np.unique(rows[:, 0], return_index=True)[1], 1:]
+
+
+def forget_pull(store: Store, pull: int) -> None:
+    with transaction(store.db, "IMMEDIATE"):
+        store.db.execute("DELETE FROM pulled WHERE pull = ?", (pull,))
+        store.db.execute("DELETE FROM pulls WHERE id = ?", (pull,))

@@ -1,0 +1,40 @@
+"""Asking a coordinator of any release what it speaks. It stores nothing of the asking."""
+
+from dataclasses import dataclass
+
+from strandline.errors import WireError
+from strandline.protocol.v1 import wire
+
+#: The wire versions of this release.
+SPOKEN = (1, 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnquiryAnswer:
+    versions: tuple[int, ...]
+    fingerprint: int | None = None  # None if it could not read the enquiry
+    survey: int | None = None  # None before version 2
+    coordinator: int | None = None  # differs between two that run at once; None before version 2
+
+
+def enquiry(frame: bytes | None = None) -> bytes:
+    """A coordinator that speaks version 2 takes the `frame` inside, and answers that instead."""
+    message = wire.Uplink(
+        fingerprint=0, incarnation=wire.ENQUIRY, sequence=0, lowest=1, held_tag=0, frame=frame
+    )
+    return wire.pack_uplink(message)
+
+
+def read_answer(frame: bytes) -> EnquiryAnswer:
+    """Raises WireError for a frame that answers something else."""
+    match wire.unpack_downlink(frame):
+        case wire.Mismatch(incarnation=wire.ENQUIRY) as answer:
+            return EnquiryAnswer(
+                versions=answer.versions,
+                fingerprint=answer.fingerprint,
+                survey=answer.survey,
+                coordinator=answer.run,
+            )
+        case wire.Versions(versions):
+            return EnquiryAnswer(versions=versions)
+    raise WireError("a frame is no answer to an enquiry")

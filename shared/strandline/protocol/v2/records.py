@@ -1,0 +1,137 @@
+"""What a node says. An incarnation's records lie end to end, and arrive once and in order."""
+
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import msgpack
+
+from strandline.protocol.v2.catalogue import Catalogue
+
+
+@dataclass(frozen=True, slots=True)
+class Hello:
+    """The first record: all that stays the same for an incarnation."""
+
+    lineage: int  # shared by the incarnations whose status counters run on from one another
+    survey: int
+    threshold: float | None = None  # that its sites are labelled by
+    boundary_tag: int = 0
+    order_tag: int = 0
+    version_1_acknowledged: int = 0  # summaries of this lineage that it keeps only to resend
+    asked_threshold: float | None = None  # that it answers for, if that is another
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    body: bytes
+    #: Which readings it counts: a series' mark, the first's place in it, how many, and so on.
+    #: The
+    #: last count is left out. With none, they follow those of the summary before.
+    spans: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class StatusChange:
+    """See status_codec."""
+
+    numbers: bytes
+    skipped: tuple[int, ...] = ()
+    new_reasons: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Settle:
+    """Asks for the boundary that includes all the summaries before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Leaving:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class BoundaryTag:
+    """The boundary that the node has, which is not the one that the coordinator believes."""
+
+    tag: int
+
+
+@dataclass(frozen=True, slots=True)
+class OrderRefusal:
+    order_tag: int
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class PullPlan:
+    pull: int
+    readings: int
+    size: int  # about how many bytes they will take
+    journal_start: float | None = None  # if the journal begins after the span does
+    removed: int = 0  # readings that the disk cap has taken from before that
+
+
+@dataclass(frozen=True, slots=True)
+class PullData:
+    pull: int
+    readings: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class PullEnd:
+    pull: int
+    readings: int
+
+
+@dataclass(frozen=True, slots=True)
+class LostReadings:
+    """They could not be written. `event` lets one loss be reported twice and counted once."""
+
+    event: int
+    readings: int
+
+
+@dataclass(frozen=True, slots=True)
+class LostSummaries:
+    """The node no longer has an incarnation's first summaries, so sends its others anew."""
+
+    incarnation: int
+    summaries: int
+
+
+@dataclass(frozen=True, slots=True)
+class Version1Summary:
+    """One that was numbered under version 1, by the lineage's incarnation."""
+
+    sequence: int
+    inherited: int
+    body: bytes
+
+
+Record = (
+    Hello
+    | Summary
+    | StatusChange
+    | Settle
+    | Leaving
+    | BoundaryTag
+    | OrderRefusal
+    | PullPlan
+    | PullData
+    | PullEnd
+    | LostReadings
+    | LostSummaries
+    | Version1Summary
+)
+_CATALOGUE = Catalogue[Record](get_args(Record))
+
+
+def pack_record(record: Record) -> bytes:
+    if isinstance(record, Summary) and not record.spans:
+        return bytes(msgpack.packb(record.body))
+    return _CATALOGUE.pack(record)
+
+
+def read_record(value: Any) -> Record | None:
+    """From an unpacked value. None if its kind is from a later release."""
+    return Summary(value) if type(value) is bytes else _CATALOGUE.read(value)
