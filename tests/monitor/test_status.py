@@ -136,14 +136,15 @@ def test_withheld_readings_are_no_backlog_and_lost_ones_need_attention(base, scr
 
 def test_biases_flagged_nodes_and_readings_without_a_water_level_are_shown(base, screen_of):
     notes = FitNotes(
-        {"a": 1.23}, {"b": "check its unit"}, {"outside_water_level": 70}, {"mask": "no"}
+        {"a": 1.23, "c": 0.02}, {"b": "check its unit"}, {"outside_water_level": 70}, {"mask": "no"}
     )
     plant(base, shoal, lambda x, y: 99 - abs(x) - abs(y), notes=notes)
-    top, totals, rows = screen_of(record(base, "a"), record(base, "b"))
+    top, totals, rows = screen_of(*(record(base, name) for name in "abc"))
+    assert "! a: reads +1.2 m against the others" in top and "! c" not in top
     for line in ("! b: check its unit", "70 readings outside the water level's span", "! mask: no"):
         assert line in top
     assert "a +1.2 m" in totals and "+1.2 m" in rows["a"]
-    assert json.loads(json.dumps(report(base.store)))["node_biases"] == {"a": 1.23}
+    assert json.loads(json.dumps(report(base.store)))["node_biases"] == notes.node_biases
 
 
 @pytest.mark.parametrize(("bill_tcp", "monthly"), [(False, 36_000), (True, 150_000)])

@@ -33,7 +33,7 @@ from strandline_coordinator.storage.store import Store
 MOST_SITES = 4000
 MOST_TRACK_POINTS = 40_000
 _SAMPLES = 100_000  # of the field, for its range
-_MOST_OF = 1 / 2  # of each of the area's sides
+_MANY_TILES = 200
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,13 @@ class _Map:
 
 
 class MapDocuments:
+    """It keeps the last map, so one thread must ask for all lines, pictures, places and sites."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._identity: str | None = None
         self._sites = SiteSketch(MOST_SITES)
-        self._recent: dict[int, _Map] = {}
+        self._last: _Map | None = None
 
     def map(self, store: Store, version: int) -> bytes:
         shown, plane = self._load(store, version), self._plane(store)
@@ -72,7 +74,7 @@ class MapDocuments:
         return paint(shown.fit.field, shown.scale, self._plane(store), view)
 
     def waypoints(self, store: Store, version: int) -> bytes:
-        cells = next_places(store.mission, self._load(store, version).fit.field, USUAL_COUNT)
+        cells = next_places(store.mission, kept_fit(store, version).field, USUAL_COUNT)
         return as_json(places=self._plane(store).listed(cells).tolist())
 
     def place(self, store: Store, version: int, point: tuple[float, float]) -> bytes:
@@ -113,17 +115,16 @@ class MapDocuments:
 
     def _follow(self, store: Store) -> None:
         if (identity := identity_of(store)) != self._identity:
-            self._identity, self._sites, self._recent = identity, SiteSketch(MOST_SITES), {}
+            self._identity, self._sites, self._last = identity, SiteSketch(MOST_SITES), None
 
     def _load(self, store: Store, version: int) -> _Map:
         self._follow(store)
-        if version not in self._recent:
+        if self._last is None or self._last.fit.version != version:
             fit, mission = kept_fit(store, version), store.mission
             if fit.field.threshold is not None:  # An earlier map may have had another.
                 mission = replace(mission, threshold=fit.field.threshold, levels=fit.field.levels)
-            shown = _Map(fit, Scale.of(mission, _sample_estimates(fit.field)))
-            self._recent = dict([*list(self._recent.items())[-1:], (version, shown)])
-        return self._recent[version]
+            self._last = _Map(fit, Scale.of(mission, _sample_estimates(fit.field)))
+        return self._last
 
 
 def kept_fit(store: Store, version: int) -> Fit:
@@ -144,10 +145,13 @@ def _sample_estimates(field: Field) -> Floats:
 
 
 def _homes(mission: Mission, field: Field) -> list[Box]:
-    """A box for each separate survey; or the area, if one survey takes up most of it."""
-    boxes = surveys(mission, field)
-    sides = [np.subtract(box[2:], box[:2]) for box in (mission.extent, *boxes)]
-    return boxes if boxes and not (sides[1] > _MOST_OF * sides[0]).all() else [mission.extent]
+    """A box for each separate survey; or the area, if they take up most of it."""
+    left, bottom, right, top = mission.extent
+    sizes = [tile.size for tile in field.tiles if tile.is_surveyed]
+    # A few large tiles may hold little, but many that fill the area save looking into each.
+    if len(sizes) > _MANY_TILES and np.square(sizes).sum() > (right - left) * (top - bottom) / 2:
+        return [mission.extent]
+    return surveys(mission, field) or [mission.extent]
 
 
 def _thinned(tracks: Tracks) -> Tracks:

@@ -45,7 +45,8 @@ def paint(field: Field, scale: Scale, plane: Plane, view: View) -> bytes:
         if places.surveyed.any():
             band[:] = _paint_band(places, rows, scale, view)[_OVERLAP:-_OVERLAP]
     packed = io.BytesIO()
-    Image.fromarray(pixels).save(packed, "png", compress_level=3)
+    # With a palette it is a quarter of the size.
+    Image.fromarray(pixels).quantize(method=Image.Quantize.FASTOCTREE).save(packed, "png")
     return packed.getvalue()
 
 

@@ -45,7 +45,7 @@ _CHUNK = 2**16
 
 
 class Routes:
-    """Maps and files have readers of their own, so that neither holds up the totals."""
+    """Totals, maps, and slower files have a reader each, so that none holds up another."""
 
     def __init__(
         self, source: Source, totals: StoreReader, maps: StoreReader, files: StoreReader
@@ -126,7 +126,8 @@ class Routes:
         return await self._of_map(request, make, "image/png")
 
     async def _waypoints(self, request: web.Request) -> web.StreamResponse:
-        return await self._of_map(request, partial(self._map.waypoints, version=_version(request)))
+        make = partial(self._map.waypoints, version=_version(request))
+        return await _send(request, self._files.ask(request.path_qs, make, _MAP_AGE))
 
     async def _place(self, request: web.Request) -> web.StreamResponse:
         point = _number(request, "x", -_FAR, _FAR), _number(request, "y", -_FAR, _FAR)

@@ -1,11 +1,12 @@
 """What can be amiss with a node, why an operator should care, and what to do about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from statistics import median
 from typing import NamedTuple
 
-from strandline.mission import FINGERPRINTED
+from strandline.mission import FINGERPRINTED, Mission
 from strandline.protocol.status import Trouble
-from strandline_coordinator.reporting.figures import describe_counts, describe_losses
+from strandline_coordinator.reporting.figures import describe_bias, describe_counts, describe_losses
 from strandline_coordinator.storage.nodes import NodeRecord
 
 _DOCTOR = "`strandline doctor` on the node"
@@ -21,6 +22,8 @@ ADVICE = {
     "mostly_skipped": "Check the sensor's cable, baud rate and position fix, and the mission's "
     f"`area` and `valid_range`. {_DOCTOR} shows what it reads.",
     "disagrees": "Check its sensor. `strandline evidence exclude` leaves it out of the map.",
+    "biased": "The map corrects for it. Check its mounting and calibration, or give it a fixed "
+    "offset in `node_offsets`.",
     "silent": f"Check its power and coverage. {_DOCTOR} tests its link.",
     "name_shared": "Give each node a `--node` name of its own.",
     "two_coordinators": "Stop one coordinator, or give each fleet its own `topic`.",
@@ -46,6 +49,8 @@ _TROUBLES = {
     Trouble.READINGS_LOST: "is losing readings that it cannot write",
 }
 _FEWEST_SKIPPED = 20
+# Every node has some bias. One stands out beyond these multiples of the fleet's and of the levels.
+_OF_USUAL_BIAS, _OF_LEVELS = 5, 0.03
 
 
 class Concern(NamedTuple):
@@ -73,6 +78,16 @@ def concerns_of(record: NodeRecord, revision: int | None) -> Iterator[Concern]:
             yield Concern("order_pending", f"has yet to take revision {revision}")
         elif record.wire_version == 1 and not record.refusal:
             yield Concern("takes_no_orders", "speaks wire version 1, which has no orders")
+
+
+def marked_biases(biases: Mapping[str, float], mission: Mission) -> dict[str, Concern]:
+    usual = median(map(abs, biases.values())) if len(biases) > 2 else 0
+    least = max(_OF_USUAL_BIAS * usual, _OF_LEVELS * max(map(abs, mission.all_levels), default=0))
+    return {
+        node: Concern("biased", f"reads {describe_bias(bias, mission)} against the others")
+        for node, bias in biases.items()
+        if abs(bias) > least > 0
+    }
 
 
 def urgency(concern: Concern) -> int:

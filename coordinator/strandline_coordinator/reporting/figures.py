@@ -39,13 +39,15 @@ def batch_baseline(mission: Mission) -> str:
 
 
 def describe_class(mission: Mission, label: int) -> str:
-    """The class's own name, or else what it means, such as "deeper than 5 m"."""
+    """Such as "deeper than 5 m"; after the class's own name, if that says more."""
     name = mission.class_name(label)
-    if mission.threshold is None or name not in ("above", "below"):
+    if mission.threshold is None:
         return name
-    if mission.is_depth and mission.threshold >= 0:
-        name = "deeper than" if label > 0 else "shallower than"
-    return f"{name} {mission.threshold:g} {unit_of(mission)}".rstrip()
+    side = "above" if label > 0 else "below"
+    is_down = mission.is_depth and mission.threshold >= 0
+    compared = ("deeper than" if label > 0 else "shallower than") if is_down else side
+    meaning = f"{compared} {mission.threshold:g} {unit_of(mission)}".rstrip()
+    return meaning if name == side or meaning.startswith(name) else f"{name}, {meaning}"
 
 
 def unit_of(mission: Mission) -> str:

@@ -8,7 +8,13 @@ from typing import Any, Literal
 from strandline.mission import Mission
 from strandline.protocol.status import Status
 from strandline.transport.limits import LinkKind
-from strandline_coordinator.reporting.concerns import ADVICE, Concern, concerns_of, urgency
+from strandline_coordinator.reporting.concerns import (
+    ADVICE,
+    Concern,
+    concerns_of,
+    marked_biases,
+    urgency,
+)
 from strandline_coordinator.reporting.figures import describe_age
 from strandline_coordinator.storage.exclusions import excluded_nodes
 from strandline_coordinator.storage.history import fit_notes, list_fits
@@ -123,6 +129,7 @@ def node_views(
     mission, revision = store.mission, store.get("revision")
     excluded, revoked = excluded_nodes(store), set(store.get("revoked", ()))
     found = fit_notes(store)
+    biased = marked_biases(found.node_biases, mission)
     views = []
     for record in node_records(store) if records is None else records:
         name, silence = record.name, now - record.last_heard
@@ -136,6 +143,8 @@ def node_views(
             concerns.append(Concern("excluded", "excluded from the map"))
         elif name in found.findings:
             concerns.append(Concern("disagrees", found.findings[name]))
+        elif name in biased:
+            concerns.append(biased[name])
         views.append(
             NodeView(
                 record=record,

@@ -30,7 +30,7 @@ export const COLUMNS = [
   },
   since("Heard", "last_heard"),
   figure("Readings", "readings"),
-  figure("Sites", "sites"),
+  figure("Sites and knots", "sites"),
   figure("Map", "boundary_version"),
   figure("Revision", "revision"),
   {

@@ -124,6 +124,6 @@ export class Overlays {
 /** Its number stands on a stem, clear of the place. */
 function waypoint(place, index) {
   const html = element("i", { className: "waypoint" }, index + 1);
-  const icon = L.divIcon({ html, className: "stem", iconSize: [16, 26], iconAnchor: [8, 26] });
+  const icon = L.divIcon({ html, className: "stem", iconSize: [16, 32], iconAnchor: [8, 32] });
   return L.marker(toPoint(place), { icon, interactive: false, keyboard: false });
 }

@@ -25,6 +25,7 @@ export class View {
   plane = null;
   #homes = []; // a box for each separate survey
   #survey = 0;
+  #homeZoom = 0;
   #isAtHome = true;
 
   constructor({ onMove, onPick }) {
@@ -37,6 +38,7 @@ export class View {
     map.on("movestart", () => (this.#isAtHome = false));
     map.on("moveend", () => {
       this.#showScale();
+      byId("map").style.setProperty("--zoomed-in", Math.max(map.getZoom() - this.#homeZoom, 0));
       onMove();
     });
     map.on("click", ({ latlng }) => onPick(latlng));
@@ -87,7 +89,8 @@ export class View {
     this.#survey = survey % homes.length;
     setText(byId("next-survey"), `Survey ${this.#survey + 1} of ${homes.length} ›`);
     this.leaflet.fitBounds(toBounds(homes[this.#survey]), { animate: false, padding: [10, 10] });
-    this.#isAtHome = true;
+    [this.#isAtHome, this.#homeZoom] = [true, this.leaflet.getZoom()];
+    byId("map").style.removeProperty("--zoomed-in");
   }
 
   #showCoordinates(point) {
