@@ -15,7 +15,7 @@ from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline.mission.file import format_mission
 from strandline.storage import saved_map
-from strandline.storage.state_folder import lock_folder
+from strandline.storage.state_folder import REHEARSAL_MARKER, lock_folder
 from strandline_coordinator.exports import (
     draw_map,
     write_geojson,
@@ -30,7 +30,6 @@ from strandline_testbed.tracks import Track
 
 REPORT_FILE = "report.json"
 _MISSION_FILE = "mission.toml"
-_MARKER = ".rehearsal"
 _NOTICE = "`demo` and `replay` may replace what they wrote here.\n"
 _OURS = (
     *(store.FILE_NAME + suffix for suffix in ("", "-wal", "-shm")),
@@ -42,15 +41,17 @@ _OURS = (
 def prepare(folder: Path) -> None:
     """Clear away an earlier run's results, but never a real fleet's state."""
     with lock_folder(folder):
-        if not (folder / _MARKER).exists():
+        if not (folder / REHEARSAL_MARKER).exists():
             for name in (store.FILE_NAME, saved_map.FILE_NAME, "nodes"):
                 if (folder / name).exists():
                     raise StrandlineError(
                         f"{folder / name} was not made by `demo` or `replay`; choose another --out"
                     )
-        elif (folder / _MISSION_FILE).exists() and _mark(folder) in (folder / _MARKER).read_text():
+        elif (folder / _MISSION_FILE).exists() and _mark(folder) in (
+            folder / REHEARSAL_MARKER
+        ).read_text():
             (folder / _MISSION_FILE).unlink()
-        (folder / _MARKER).write_text(_NOTICE)
+        (folder / REHEARSAL_MARKER).write_text(_NOTICE)
         for name in _OURS:
             (folder / name).unlink(missing_ok=True)
         if (folder / "nodes").exists():
@@ -95,7 +96,7 @@ def _save_mission(folder: Path, mission: Mission) -> str:
     if path.exists():
         return f"not saved, since {path} is your own"
     path.write_text(format_mission(mission), encoding="utf-8")
-    (folder / _MARKER).write_text(_NOTICE + _mark(folder))
+    (folder / REHEARSAL_MARKER).write_text(_NOTICE + _mark(folder))
     return str(path)
 
 

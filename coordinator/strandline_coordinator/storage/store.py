@@ -76,9 +76,8 @@ class Store:
             raise StrandlineError(
                 f"{folder} holds no coordinator's state: give its --state folder or an --out folder"
             )
-        is_frozen = read_only and not (os.access(folder, os.W_OK) or Path(f"{path}-wal").exists())
         with explained(path), ExitStack() as on_failure:
-            db = connect(path, len(MIGRATIONS), "immutable=1" if is_frozen else "mode=rw")
+            db = connect(path, len(MIGRATIONS), _untouched(path) if read_only else "mode=rw")
             on_failure.callback(db.close)
             if format_of(db) < len(MIGRATIONS):
                 db = _migrated_copy(db) if read_only else _migrated(db, folder)
@@ -172,6 +171,14 @@ def _meta(db: sqlite3.Connection, key: str, default: Any) -> Any:
         return default if row is None else json.loads(row[0])
     except (ValueError, TypeError) as error:
         raise damage(f"its {key} cannot be read") from error
+
+
+def _untouched(path: Path) -> str:
+    """How to open a database so that neither it nor its write-ahead log is changed."""
+    if Path(f"{path}-wal").exists():
+        return "mode=ro" + "&readonly_shm=1" * Path(f"{path}-shm").exists()
+    # A coordinator may start at any moment, so only a frozen folder is taken to be immutable.
+    return "mode=rw" if os.access(path.parent, os.W_OK) else "immutable=1"
 
 
 def _migrated(db: sqlite3.Connection, folder: Path) -> sqlite3.Connection:

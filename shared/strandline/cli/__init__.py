@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sqlite3
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -10,6 +11,7 @@ import click
 from strandline.errors import StrandlineError
 
 _COMMANDS = entry_points(group="strandline.commands")
+_NEEDS_UNIX = "Strandline runs on Linux, macOS or WSL, and not on Windows itself."
 
 
 class _LazyGroup(click.Group):
@@ -31,7 +33,12 @@ class _LazyGroup(click.Group):
         except StrandlineError as error:
             raise click.ClickException(str(error)) from error
         except ModuleNotFoundError as error:
-            raise click.ClickException(_needs_full_install(error)) from error
+            raise click.ClickException(_explain_missing(error)) from error
+        except sqlite3.Error as error:
+            raise click.ClickException(
+                f"the state folder's database cannot be used: {error}. If it is damaged, restore a "
+                "copy made by `strandline backup`, or move it away"
+            ) from error
         except BrokenPipeError:
             raise  # click ends quietly when `| head` has seen enough.
         except OSError as error:
@@ -39,18 +46,20 @@ class _LazyGroup(click.Group):
             raise click.ClickException(f"{place}{error.strerror or error}") from error
 
 
-def _needs_full_install(error: ModuleNotFoundError) -> str:
+def _explain_missing(error: ModuleNotFoundError) -> str:
+    if error.name in ("fcntl", "resource", "termios"):
+        return _NEEDS_UNIX
     return f"Needs the full install, not a node's: {error.name} is missing."
 
 
 def _unavailable(name: str, error: ModuleNotFoundError) -> click.Command:
     def refuse() -> None:
-        raise click.ClickException(_needs_full_install(error))
+        raise click.ClickException(_explain_missing(error))
 
     return click.Command(
         name,
         callback=refuse,
-        help=_needs_full_install(error),
+        help=_explain_missing(error),
         context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
     )
 
