@@ -1,4 +1,6 @@
+import re
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,14 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from strandline.errors import WireError
-from strandline.model.profile import profile_through, sample
+from strandline.model.profile import Line, Profile, profile_through, sample
+from strandline.model.sites import SITE
 from strandline.protocol.bodies import decode_body, encode_profiles, inspect_body
 from strandline.protocol.range_coder import Decoder, Encoder, Flags, Numbers
 from strandline.protocol.v1 import site_codec as version_1
 from strandline.protocol.v2 import site_codec as version_2
 from strandline_agent.summarise.policies import make_policy
 from strandline_agent.summarise.policies.base import Patch
-from support.summarising import depth_mission, soundings
+from support.summarising import START, depth_mission, soundings
 
 
 def selected(policy, count=500):
@@ -73,3 +76,30 @@ def test_any_bytes_give_evidence_of_bounded_size_or_a_wire_error():
             assert np.isfinite(points["xy"]).all()
             decoded += 1
     assert 100 < decoded < 3000
+
+
+def vectors():
+    sites = np.zeros(2, SITE)
+    sites["xy"], sites["time"] = [(10, 20), (-30, 25)], [START, START + 100]
+    sites["positive"], sites["negative"] = [40, 0], [2, 7]
+
+    def line(at, points, tolerance, fineness=1):
+        points = np.reshape(points, (len(at), -1))
+        return Line(np.array(at), points, np.full(len(at), tolerance), fineness)
+
+    profile = Profile(
+        time=line([0, 99], [START, START + 100], 4, fineness=0),
+        track=line([0, 48, 99], [10, 20, 50, 25, 80, 60], 2),
+        values=line([0, 40, 43, 99], [6, 4.5, 2.125, 7], 0.25),
+    )
+    bodies = (
+        version_1.encode_sites(sites),
+        version_2.encode_sites(sites),
+        encode_profiles([profile]),
+    )
+    return [body.hex() for body in bodies]
+
+
+def test_the_documented_vectors_are_what_is_sent():
+    page = (Path(__file__).parents[2] / "docs" / "summaries.md").read_text()
+    assert re.findall(r"^ {4}([0-9a-f]+)$", page, re.MULTILINE) == vectors()

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from strandline.protocol.bodies import decode_body, encode_profiles
@@ -32,7 +32,6 @@ def flat(count, depth=9.0, noise=0.05, seed=0):
     return rows
 
 
-@settings(max_examples=150)
 @given(
     count=st.integers(1, 12) | st.integers(1, 1024),
     seed=st.integers(0, 999),

@@ -69,10 +69,9 @@ class Line:
         return np.maximum(self.tolerance[before], self.tolerance[after])
 
     def part(self, start: int, stop: int) -> "Line":
-        """The same line over fewer readings. An end that must move onto its grid is loosened."""
+        """The same line over fewer readings. Its new ends may not be on their grid."""
         at = np.union1d(self.at[(start < self.at) & (self.at < stop)], [start, stop - 1])
-        tolerance = self.tolerance_at(at) * np.where(np.isin(at, self.at), 1, 2)
-        return Line.on_grid(at - start, self.points_at(at), tolerance, self.fineness)
+        return Line(at - start, self.points_at(at), self.tolerance_at(at), self.fineness)
 
 
 class Place(NamedTuple):

@@ -1,6 +1,7 @@
 """Profiles with less in them: for a tight budget, a full disk or an old coordinator."""
 
 from bisect import bisect_left
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -44,7 +45,16 @@ def halves(profiles: Profiles) -> tuple[Profiles, Profiles]:
         return profiles[: len(profiles) // 2], profiles[len(profiles) // 2 :]
     (whole,) = profiles
     middle = whole.readings // 2
-    return [whole.part(0, middle)], [whole.part(middle, whole.readings)]
+    return [_cut(whole, 0, middle)], [_cut(whole, middle, whole.readings)]
+
+
+def _cut(profile: Profile, start: int, stop: int) -> Profile:
+    """A part that can be sent: a new end moves onto its grid, and is loosened to allow for it."""
+    part, lines = profile.part(start, stop), []
+    for whole, line in zip(profile.lines, part.lines, strict=True):
+        tolerance = line.tolerance * np.where(np.isin(line.at + start, whole.at), 1, 2)
+        lines.append(Line.on_grid(line.at, line.points, tolerance, line.fineness))
+    return replace(part, time=lines[0], track=lines[1], values=lines[2])
 
 
 def as_sites(profile: Profile, mission: Mission) -> Sites:

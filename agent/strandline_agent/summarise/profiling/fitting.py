@@ -13,7 +13,7 @@ from strandline.selection.psv_ordered import OrderedPSV
 #: Knots are put on multiples of a stride, which is cheaper to send, if a run has this many strides.
 _STRIDES_IN_A_RUN = 4
 _SHIFTS = np.array([0, -1, 1, -2, 2, -3, 3])
-_SWEEPS = 2
+_SWEEPS = 4
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Band:
     points: Floats  # a row for each reading
     tolerance: Floats  # that a knot at each reading would state
     centre: Floats
-    radius: Floats  # at least half the tolerance, so that the knots' grid has a point in the band
+    radius: Floats  # wide enough that the knots' grid has a point in the band
 
     @classmethod
     def around(cls, points: Floats, tolerance: Floats) -> "Band":

@@ -18,19 +18,22 @@ from strandline_agent.summarise.profiling.robust import (
 
 #: The least tolerance is so many deviations of the noise, or so many times the usual departure
 #: from a straight line over `_HALF_WINDOW` readings either way, whichever is more.
-_DEVIATIONS, _DEPARTURES, _HALF_WINDOW = 3.5, 4.0, 8
+_DEVIATIONS, _DEPARTURES, _HALF_WINDOW = 3.5, 5.0, 8
 #: That window spans at most this share of the area's side, so sparse readings are each followed.
 _WINDOW_SHARE = 1 / 50
 #: The tolerance doubles where the nearest level is so many tolerances away, so many times at most.
 _FAR, _MOST_DOUBLINGS = 3.0, 1
 #: A track is followed to this share of the distance in which values change by their tolerance,
-_TRACK_SHARE = 0.6
+_TRACK_SHARE = 0.55
 #: but within these many steps between readings, and these many cells or this share of the side.
-_LEAST_STEPS, _MOST_STEPS, _LEAST_CELLS, _MOST_SHARE = 0.75, 4.0, 1 / 16, 1 / 200
+_LEAST_STEPS, _MOST_STEPS, _LEAST_CELLS, _MOST_SHARE = 0.75, 6.0, 1 / 16, 1 / 128
 #: Times are kept to so many intervals between readings, but within these many seconds.
 _INTERVALS, _LEAST_SECONDS, _MOST_SECONDS = 4.0, 1.0, 32.0
 _BLOCK = 32
-_PROMINENCE = 1.5
+#: Near a level, a burst of noise loosens the tolerance at most this many times.
+_NOISIEST = 4
+#: A shoal stands out by so many tolerances, and is drawn at most this share of one too shallow.
+_PROMINENCE, _SHOAL_BAND = 1.5, 0.6
 
 
 def least_noise(values: Floats, mission: Mission) -> float:
@@ -66,6 +69,7 @@ def value_tolerances(values: Floats, step: float, mission: Mission, is_known: Bo
     away = np.minimum(distance / _FAR * 2, least * 2**_MOST_DOUBLINGS)
     # Doublings are rounded down, and must not leave a tolerance that plain noise would break.
     local_noise *= np.where(local_noise > 1.6 * least, 1.6, 1)
+    local_noise = np.minimum(local_noise, np.maximum(distance, _NOISIEST * least))
     wanted = np.maximum.reduce([away, local_noise, np.minimum(local_scatter, distance / 2)])
     doublings = np.floor(np.log2(np.maximum(wanted / least, 1)))
     # The boundary says nothing of the other levels, so it does not loosen the line near them.
@@ -75,22 +79,23 @@ def value_tolerances(values: Floats, step: float, mission: Mission, is_known: Bo
 
 def value_band(values: Floats, tolerance: Floats, mission: Mission) -> Band:
     """Narrowed on the safe side at each shoal, so that no hazard is smoothed away."""
-    low, high = values - tolerance, values + tolerance
-    least, noise = tolerance.min(), median(bends(values))
-    tolerance = tolerance.copy()
+    low, high, tolerance = values - tolerance, values + tolerance, tolerance.copy()
+    close, noise = np.maximum(tolerance / 2, tolerance.min()), median(bends(values))
     for way in [mission.hazard_label] if mission.hazard_label else [1, -1]:
-        danger = way * values
-        backed, beyond = running_median(danger, 1), danger - way * (mission.threshold or 0.0)
-        # A shoal is the worst reading for some way around, and stands out from the rest;
+        danger, threshold = way * values, way * (mission.threshold or 0.0)
+        backed = running_median(danger, 1)
         is_worst = danger == windows(danger, _HALF_WINDOW // 2).max(axis=1)
         is_worst[1:] &= danger[1:] > danger[:-1]
-        is_shoal = backed - background(danger, _HALF_WINDOW) > _PROMINENCE * least
-        # a slighter one need only stay beyond the threshold, unless noise alone put it there.
-        is_beyond = backed - (danger - beyond) > 2 * noise
-        slack = np.where(is_shoal, 0, np.where(is_beyond, np.maximum(beyond, 0) / 2, np.inf))
-        rows = np.flatnonzero(is_worst & (slack < tolerance))
-        safe_edge = low if way > 0 else high
-        safe_edge[rows] = values[rows] - way * slack[rows]
+        # One that stands out keeps its full height. A slighter one must stay beyond the threshold,
+        # unless noise alone put it there.
+        is_shoal = backed - background(danger, _HALF_WINDOW) > _PROMINENCE * close
+        slack = np.where(is_shoal, 0, (danger - threshold) / 2)
+        matters = is_shoal | ((backed > threshold + 2 * noise) & (slack < tolerance))
+        rows = np.flatnonzero(is_worst & matters)
+        safe_edge, other_edge = (low, high) if way > 0 else (high, low)
+        safe_edge[rows] = values[rows] - way * np.minimum(slack, close)[rows]
+        other_edge[rows] = values[rows] + way * _SHOAL_BAND * close[rows]
+        tolerance[rows] = close[rows]
     radius = (high - low) / 2
     return Band(values[:, None], tolerance, (low + radius)[:, None], radius)
 

@@ -9,7 +9,7 @@ from strandline.errors import WireError
 from strandline.model.profile import RUNGS_PER_OCTAVE, Line
 from strandline.protocol.range_coder import MOST_BITS, Decoder, Encoder, Flags, Numbers
 
-MOST_STRIDE_BITS = 3
+MOST_STRIDE_BITS = 7
 _MOST_RUNGS, _MOST_FINENESS, _MOST_DOUBLINGS = 1400, 8, 44
 
 
@@ -34,11 +34,11 @@ class LineCoder:
         self._origin = origin
         self._rung, self._fineness = priors.rung, priors.fineness
         self._end: list[int] | None = None  # where the last line ended, in its finest steps
-        self._rungs, self._finenesses = Numbers(5), Numbers(-5)
+        self._rungs, self._finenesses = Numbers(5), Numbers(-8)
         self._starts, self._restarts = Numbers(priors.start), Numbers(priors.first_move)
-        self._runs, self._strides, self._lengths = Numbers(priors.runs), Numbers(4), Numbers(6)
-        self._is_between_strides, self._is_regraded = Flags(8, 1), Flags(6, 1)
-        self._regradings, self._is_reversed = Numbers(-4), Flags(4, 4)
+        self._runs, self._strides, self._lengths = Numbers(priors.runs), Numbers(3), Numbers(7)
+        self._is_between_strides, self._is_regraded = Flags(10, 1), Flags(10, 1)
+        self._regradings, self._is_reversed = Numbers(-5), Flags(4, 4)
         self._first_moves = Numbers(priors.first_move)
         self._moves = [Numbers(priors.move), Numbers(priors.move - 2)]
 
@@ -135,7 +135,7 @@ class LineCoder:
             return sum(-3 if place % (1 << bits) else bits for place in places)
 
         bits = max(range(MOST_STRIDE_BITS + 1), key=saving)
-        coder.bits(2, bits)
+        coder.bits(3, bits)
         for last, place in zip([0, *places], places, strict=False):
             is_between = place % (1 << bits) > 0
             if bits:
@@ -146,7 +146,7 @@ class LineCoder:
                 coder.number(self._strides, (place >> bits) - (last >> bits) - 1)
 
     def _read_places(self, coder: Decoder, count: int) -> list[int]:
-        bits = coder.bits(2) if count > 0 else 0
+        bits = coder.bits(3) if count > 0 else 0
         place, places = 0, []
         for _ in range(count):
             if bits and coder.flag(self._is_between_strides):

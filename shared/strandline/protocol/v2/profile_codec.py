@@ -15,9 +15,9 @@ NAME_BITS = 32
 #: The latest time and the farthest cell, with their tolerances.
 MOST_SECONDS, MOST_CELLS = 2.0**42, 2.0**28
 
-_TIME = Priors(1, True, rung=8, fineness=0, start=48, runs=-4, first_move=13, move=4)
-_TRACK = Priors(2, True, rung=10, fineness=1, start=15, runs=6, first_move=9, move=7)
-_VALUES = Priors(1, False, rung=-6, fineness=1, start=10, runs=8, first_move=5, move=5)
+_TIME = Priors(1, True, rung=8, fineness=0, start=48, runs=-4, first_move=14, move=6)
+_TRACK = Priors(2, True, rung=14, fineness=1, start=14, runs=6, first_move=7, move=6)
+_VALUES = Priors(1, False, rung=-6, fineness=1, start=11, runs=8, first_move=4, move=5)
 
 
 class _Odds:

@@ -13,15 +13,11 @@ _ANGLE_BITS = 5
 
 class _Odds:
     def __init__(self, form: int) -> None:
-        is_tallied = form & TALLIED
-        self.start, self.first_place = Numbers(50), Numbers(17 if is_tallied else 20)
-        self.step, self.wait = Numbers(9 if is_tallied else 11), Numbers(6)
-        self.is_flagged, self.class_changes = (
-            Flags(8, 1) if is_tallied else Flags(2, 2),
-            Flags(3, 3),
-        )
-        self.majority, self.minority = Numbers(10), Numbers(3)
-        self.length, self.flatness = Numbers(4), Numbers(-4)
+        self.start, self.first_place = Numbers(50), Numbers(17)
+        self.step, self.wait = Numbers(11), Numbers(8)
+        self.is_flagged, self.class_changes = Flags(4, 1), Flags(3, 4)
+        self.majority, self.minority = Numbers(11), Numbers(4)
+        self.length, self.flatness = Numbers(2), Numbers(-4)
         self.origin = 0 if form & UPTIME else heading.EPOCH >> (form >> TIME_SHIFT)
 
 
