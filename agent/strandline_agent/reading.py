@@ -16,6 +16,7 @@ class Skip(NamedTuple):
     """Something that should have been a reading, and is counted under `reason` instead."""
 
     reason: str
+    reading: Reading | None = None  # what was turned away, where that was whole
 
 
 Item = Reading | Skip

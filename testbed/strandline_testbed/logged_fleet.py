@@ -1,25 +1,46 @@
 """A fleet's tracks, gathered from its logs."""
 
 import re
-from array import array
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from strandline.arrays import Floats
 from strandline.errors import StrandlineError
+from strandline.formats.units import Converter
 from strandline.mission import Mission
 from strandline.mission.geography import Area
-from strandline_agent.reading import Skip
-from strandline_agent.sources.file_source import check_usable
-from strandline_agent.sources.logs import Log, open_log, why_no_readings
+from strandline.mission.reading import TRANSDUCER
+from strandline_agent.sources.logs import open_log
+from strandline_agent.sources.logs.explanation import why_no_readings
+from strandline_agent.sources.logs.log import Log, NoPositions
+from strandline_agent.sources.logs.source import check_frame
+from strandline_agent.sources.screen import Screen
+from strandline_agent.sources.source import Request
+from strandline_testbed.logged import joining
+from strandline_testbed.logged.account import describe
+from strandline_testbed.logged.agreement import common_reference, common_unit
+from strandline_testbed.logged.logbook import (
+    TIME,
+    VALUE,
+    Logbook,
+    X,
+    Y,
+    lie_around_zero,
+    newest_time,
+    read_logbooks,
+)
+from strandline_testbed.logged.surveys import place_of
 from strandline_testbed.tracks import Track
 
-_MARGIN = 0.05
+ANY_REFERENCE = "any"
+_ANYWHERE = Area(False, -1, -1, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -27,76 +48,158 @@ class LoggedFleet:
     mission: Mission
     tracks: dict[str, Track]
     skipped: dict[str, Counter[str]]
+    account: list[str]  # lines that say what was read
 
 
-def read_fleet(paths: Sequence[Path], mission: Mission | None, **settings: Any) -> LoggedFleet:
-    """`settings` override the mission's. Without a mission, the area is taken from the logs."""
-    if mission is not None:
-        mission = replace(mission, **settings)
-        settings = {"value": mission.value, "threshold": mission.threshold}
-    elif "value" in settings and "threshold" not in settings:
+def read_fleet(
+    paths: Sequence[Path], mission: Mission | None, *, node_name: str | None = None, **settings: Any
+) -> LoggedFleet:
+    """`settings` override the mission's. Without a mission, the place is taken from the logs.
+
+    With a `node_name`, all the logs are one node's, and values may be in others than positions.
+    """
+    may_mix = settings.get("depth_reference") == ANY_REFERENCE
+    settings |= {"depth_reference": None} if may_mix else {}
+    if mission is None and "value" in settings and "threshold" not in settings:
         raise StrandlineError("--value needs a --threshold to be labelled by")
-    rows: dict[Hashable, array[float]] = defaultdict(lambda: array("d"))
-    skipped: dict[Hashable, Counter[str]] = defaultdict(Counter)
-    planar: set[bool] = set()
-    for path in dict.fromkeys(paths):
-        log = open_log(
-            path,
-            value=settings.get("value"),
-            labelled=settings.get("threshold") is None,
-            prefer_planar=mission is not None and mission.planar,
-        )
-        if mission is not None:
-            check_usable(log, path, mission)
-        _gather(log, path, rows, skipped)
-        planar.add(log.planar)
-    if len(planar) > 1:
-        raise StrandlineError("some of these logs have x and y, and others latitude and longitude")
-
-    names = _node_names(list(rows))
-    tracks = {names[key]: _track(values) for key, values in rows.items()}
-    skipped_by_node: dict[str, Counter[str]] = {name: Counter() for name in tracks}
-    for key, counts in skipped.items():
+    draft = replace(mission, **settings) if mission else Mission.covering(_ANYWHERE, **settings)
+    reader = _FleetReader(draft, has_place=mission is not None)
+    try:
+        reader.read(list(dict.fromkeys(paths)), is_one_node=bool(node_name), may_mix=may_mix)
+    except NoPositions as error:
+        advice = "If its positions are in another log, give both, with --node-name NAME"
+        raise StrandlineError(f"{error}. {advice}") from None
+    names = _node_names([node_name or book.node for book in reader.books if len(book.rows)])
+    by_node: dict[str, list[Logbook]] = defaultdict(list)
+    for book in reader.books:
         # What belongs to no node with a reading is counted with the first.
-        skipped_by_node[names.get(key, next(iter(tracks)))] += counts
-    if mission is None:
-        world = np.concatenate([track.world for track in tracks.values()])
-        area = Area.around(world, planar=planar.pop(), margin=_MARGIN)
-        mission = Mission.covering(area, **settings)
-    return LoggedFleet(mission, tracks, skipped_by_node)
+        by_node[names.get(node_name or book.node, next(iter(names.values())))].append(book)
+    return LoggedFleet(
+        mission=reader.mission,
+        tracks={name: _track(books) for name, books in by_node.items()},
+        skipped={
+            name: sum((b.skipped for b in books), Counter()) for name, books in by_node.items()
+        },
+        account=[*describe(reader.books, reader.mission, reader.reference), *reader.notes],
+    )
 
 
-def _gather(
-    log: Log,
-    path: Path,
-    rows: "dict[Hashable, array[float]]",
-    skipped: dict[Hashable, Counter[str]],
-) -> None:
-    skipped_here, has_readings = Counter[str](), False
-    for node, item in log:
-        key = path if node is None else node
-        if isinstance(item, Skip):
-            skipped[key][item.reason] += 1
-            skipped_here[item.reason] += 1
-        else:
-            rows[key].extend((item.time or 0.0, item.x, item.y, item.value))
-            has_readings = True
-    if not has_readings:
-        raise StrandlineError(why_no_readings(path, skipped_here))
+class _FleetReader:
+    """Completes a mission with what its logs say: unit, depth reference, and perhaps its place."""
+
+    def __init__(self, mission: Mission, *, has_place: bool) -> None:
+        self.mission, self._has_place = mission, has_place
+        self.books: list[Logbook] = []
+        self.notes: dict[str, None] = {}
+        self.reference: str | None = None
+
+    def read(self, paths: list[Path], *, is_one_node: bool, may_mix: bool) -> None:
+        request = Request.for_mission(self.mission)
+        logs, lenders = joining.open_parts(paths, request) if is_one_node else ([], [])
+        logs = logs or [open_log(path, request) for path in paths]
+        self._planar = self._common_frame(
+            [log for log in logs if log.request.wants_positions] + lenders
+        )
+        if not may_mix:
+            self.reference = request.reference or common_reference(logs)
+        logs = [self._reopened(log) for log in logs]
+        self.reference = self.reference if any(log.references for log in logs) else None
+        self.mission = replace(self.mission, unit=self.mission.unit or common_unit(logs))
+        self.books = [book for log in logs for book in self._converted(log, may_mix=may_mix)]
+        self._screen(lenders)
+        self._keep_what_the_mission_takes()
+        if not self._has_place:
+            self._take_place_from_readings()
+
+    def _common_frame(self, logs: list[Log]) -> bool:
+        if self._has_place:
+            for log in logs:
+                check_frame(log, self.mission)
+        if len({log.planar for log in logs}) > 1:
+            raise StrandlineError("some of these logs have x and y, others latitude and longitude")
+        return logs[0].planar
+
+    def _reopened(self, log: Log) -> Log:
+        request = replace(log.request, reference=self.reference, note=partial(self._note, log.path))
+        return open_log(log.path, request)
+
+    def _converted(self, log: Log, *, may_mix: bool) -> list[Logbook]:
+        books, unit = read_logbooks(log), self.mission.unit
+        if unit and log.unit is None and self.mission.threshold is not None:
+            self._note(log.path, f"no unit is declared, so its values are taken as {unit}")
+        if may_mix and log.reference:
+            self._note(log.path, f"depths are below the {log.reference}")
+        units = Converter(unit, log.request.note)
+        shift = units.convert(0, log.unit)
+        for book in books:
+            book.rows[:, VALUE] = book.rows[:, VALUE] * (units.convert(1, log.unit) - shift) + shift
+        return books
+
+    def _screen(self, lenders: list[Log]) -> None:
+        present = newest_time(self.books)
+        placed = [book for book in self.books if book.log.request.wants_positions]
+        around_zero = bool(placed) and lie_around_zero(placed)
+
+        def screen_for(log: Log) -> Screen:
+            return Screen(
+                planar=self._planar,
+                value=log.quantity if log.request.wants_values else None,
+                unit=self.mission.unit,
+                present=present,
+                around_zero=around_zero or not log.request.wants_positions,
+                has_times=log.has_times,
+            )
+
+        for book in self.books:
+            book.pass_through(screen_for(book.log))
+        if unplaced := [b for b in self.books if not b.log.request.wants_positions and len(b.rows)]:
+            fixes = joining.read_fixes(lenders, screen_for, unplaced[0].rows[0, TIME])
+            for book in unplaced:
+                joining.place_values(book, fixes, planar=self._planar)
+
+    def _keep_what_the_mission_takes(self) -> None:
+        for book in self.books:
+            inside = self.mission.bounds.contains(book.rows[:, X : Y + 1]) | (not self._has_place)
+            kept = inside & self.mission.is_valid(book.rows[:, VALUE])
+            book.skipped += Counter(
+                outside_area=int((~inside).sum()), out_of_range=int((inside & ~kept).sum())
+            )
+            book.rows = book.rows[kept]
+        for log in dict.fromkeys(book.log for book in self.books):
+            its = [book for book in self.books if book.log is log]
+            if not any(len(book.rows) for book in its):
+                raise why_no_readings(log, sum((book.skipped for book in its), Counter()))
+
+    def _take_place_from_readings(self) -> None:
+        world = np.concatenate([book.rows[:, X : Y + 1] for book in self.books])
+        found = place_of(world, planar=self._planar)
+        if {book.log.quantity for book in self.books} == {"depth"}:
+            found["value"] = "depth"
+        if self.reference != TRANSDUCER:
+            found["depth_reference"] = self.reference or self.mission.depth_reference
+        self.mission = replace(self.mission, **found)
+
+    def _note(self, path: Path, text: str) -> None:
+        self.notes[f"{path}: {text}"] = None
 
 
-def _track(values: "array[float]") -> Track:
-    rows = np.frombuffer(values).reshape(-1, 4)
-    rows = rows[np.argsort(rows[:, 0], kind="stable")]
-    return Track(rows[:, 0], rows[:, 1:3], rows[:, 3])
+def _track(books: list[Logbook]) -> Track:
+    parts: list[Floats] = []
+    for book in books:
+        # Logs with no times follow one another.
+        start = 0 if book.log.has_times else sum(map(len, parts))
+        parts.append(book.rows + np.array([start, 0, 0, 0]))
+    rows = np.concatenate(parts)
+    rows = rows[np.argsort(rows[:, TIME], kind="stable")]
+    return Track(rows[:, TIME], rows[:, X : Y + 1], rows[:, VALUE])
 
 
-def _node_names(keys: list[Hashable]) -> dict[Hashable, str]:
+def _node_names(keys: list[str | Path]) -> dict[str | Path, str]:
     """A distinct name, fit for a topic and a folder, for each file or logged name."""
-    names: dict[Hashable, str] = {}
+    names: dict[str | Path, str] = {}
     taken: set[str] = set()
-    for key in keys:
-        text = key.stem if isinstance(key, Path) else str(key)
+    for key in dict.fromkeys(keys):
+        text = Path(key.name.removesuffix(".gz")).stem if isinstance(key, Path) else key
         base = re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip("_.-")[:24] or "node"
         candidates = chain([base], (f"{base}-{number}" for number in count(2)))
         names[key] = next(name for name in candidates if name.lower() not in taken)

@@ -14,10 +14,10 @@ from paho.mqtt import publish
 
 from strandline.errors import StrandlineError
 from strandline_agent.reading import Reading, Skip
-from strandline_agent.sources import feed as feed_module
-from strandline_agent.sources import make_feed, parse_fixed
-from strandline_agent.sources.gpsd import GpsdReports
-from strandline_agent.sources.pairing import Fix, Pairing, Value, VoidFix
+from strandline_agent.sources.choice import open_source, parse_fixed
+from strandline_agent.sources.events import Fix, Value
+from strandline_agent.sources.live import source as live_source
+from strandline_agent.sources.pairing import Pairing
 from support.programs import Process, free_port, require
 from support.sensors import DEPTHS, NOON, collecting, dbt, dpt, gll, rmc, until
 
@@ -56,24 +56,24 @@ def plug_in(link):
 
 async def test_serial_port_unplugged_and_plugged_in_again(tmp_path):
     link = tmp_path / "gps"
-    feed = make_feed(f"serial://{link}?baud=38400", None, DEPTHS)
-    async with collecting(feed) as items:
-        await until(lambda: "No such file" in (feed.status.error or ""))
+    live = open_source(f"serial://{link}?baud=38400", None, DEPTHS)
+    async with collecting(live) as items:
+        await until(lambda: "No such file" in (live.status.error or ""))
         for depth in (3, 4):
             controller = plug_in(link)
-            await until(lambda: feed.status.connected)
+            await until(lambda: live.status.connected)
             os.write(controller, (rmc(f"12000{depth}") + dpt(depth)).encode())
             await until(lambda depth=depth: depth in values(items))
             os.close(controller)
-            await until(lambda: not feed.status.connected)
+            await until(lambda: not live.status.connected)
     assert items[-1] == (pytest.approx(NOON + 4, abs=1), 5.25, 52.5, 4)
 
 
 async def test_serial_port_opened_in_mid_number(tmp_path):
     controller = plug_in(tmp_path / "probe")
-    feed = make_feed(str(tmp_path / "probe"), MOORED, DEPTHS)
-    async with collecting(feed) as items:
-        await until(lambda: feed.status.connected)
+    live = open_source(str(tmp_path / "probe"), MOORED, DEPTHS)
+    async with collecting(live) as items:
+        await until(lambda: live.status.connected)
         os.write(controller, b"2.5\r\n\xff$noise\r\n12.5\r\n")
         await until(lambda: len(items) == 3)
     os.close(controller)
@@ -83,17 +83,17 @@ async def test_serial_port_opened_in_mid_number(tmp_path):
 async def test_tcp_reconnects_and_logs_each_state_once(caplog):
     caplog.set_level(logging.INFO, "strandline_agent")
     port = free_port()
-    feed = make_feed(f"tcp://127.0.0.1:{port}", None, DEPTHS)
-    async with collecting(feed) as items:
+    live = open_source(f"tcp://127.0.0.1:{port}", None, DEPTHS)
+    async with collecting(live) as items:
         await asyncio.sleep(0.5)
-        assert feed.status[2:] == (None, None)
+        assert live.status[2:] == (None, None)
         async with instrument(port) as clients:
             first = await clients.get()
             first.write((gll() + dpt(3) + "$SDDPT,1").encode())
             first.close()
             (await clients.get()).write(b"x" * 200_000 + b"\n" + dpt(4).encode())
             await until(lambda: len(items) == 4)
-            assert feed.status[:2] == (True, None)
+            assert live.status[:2] == (True, None)
             assert [record.levelname for record in caplog.records] == ["WARNING", "INFO"] * 2
     first, last = (Reading(None, 5.25, 52.5, depth) for depth in (3, 4))
     assert items == [first, Skip("cut_short"), Skip("line_too_long"), last]
@@ -101,16 +101,16 @@ async def test_tcp_reconnects_and_logs_each_state_once(caplog):
 
 async def test_values_by_udp_with_positions_by_tcp():
     tcp, udp = free_port(), free_port()
-    feed = make_feed(f"udp://127.0.0.1:{udp}", f"tcp://127.0.0.1:{tcp}", DEPTHS)
+    live = open_source(f"udp://127.0.0.1:{udp}", f"tcp://127.0.0.1:{tcp}", DEPTHS)
     with socket.socket(type=socket.SOCK_DGRAM) as sender:
-        async with collecting(feed) as items:
-            await until(lambda: feed.status.error)
+        async with collecting(live) as items:
+            await until(lambda: live.status.error)
             while not items:  # The receiver is down, which must not hold up the sounder.
                 sender.sendto(dpt(1).encode(), ("127.0.0.1", udp))
                 await asyncio.sleep(0.05)
             async with instrument(tcp) as clients:
                 (await clients.get()).write((gll() + dpt(99)).encode())
-                await until(lambda: feed.status.fix_age is not None)
+                await until(lambda: live.status.fix_age is not None)
                 for datagram in (dpt(2).strip(), "", dpt(3)[:8], dpt(3)[8:]):
                     sender.sendto(datagram.encode(), ("127.0.0.1", udp))
                 await until(lambda: 3 in values(items))
@@ -119,19 +119,19 @@ async def test_values_by_udp_with_positions_by_tcp():
 
 async def test_cancelling_closes_the_connection():
     with socket.create_server(("127.0.0.1", 0)) as server:
-        feed = make_feed(f"tcp://127.0.0.1:{server.getsockname()[1]}", None, DEPTHS)
-        async with collecting(feed):
-            await until(lambda: feed.status.connected)
+        live = open_source(f"tcp://127.0.0.1:{server.getsockname()[1]}", None, DEPTHS)
+        async with collecting(live):
+            await until(lambda: live.status.connected)
         with server.accept()[0] as connection:
             connection.settimeout(5)
             assert connection.recv(1) == b""
 
 
 async def test_overrun_is_counted(monkeypatch):
-    monkeypatch.setattr(feed_module, "MAX_WAITING", 10)
+    monkeypatch.setattr(live_source, "MAX_WAITING", 10)
     port = free_port()
-    feed = make_feed(f"tcp://127.0.0.1:{port}", MOORED, DEPTHS)
-    async with instrument(port) as clients, collecting(feed) as items:
+    live = open_source(f"tcp://127.0.0.1:{port}", MOORED, DEPTHS)
+    async with instrument(port) as clients, collecting(live) as items:
         (await clients.get()).write(b"7\n" * 100)
         await until(lambda: len(items) == 100)
     assert (len(values(items)), items.count(Skip("source_overrun"))) == (10, 90)
@@ -139,19 +139,19 @@ async def test_overrun_is_counted(monkeypatch):
 
 async def test_depth_is_never_taken_for_another_quantity():
     port = free_port()
-    feed = make_feed(f"tcp://127.0.0.1:{port}", None, replace(DEPTHS, value="salinity"))
-    async with instrument(port) as clients, collecting(feed) as items:
+    live = open_source(f"tcp://127.0.0.1:{port}", None, replace(DEPTHS, value="salinity"))
+    async with instrument(port) as clients, collecting(live) as items:
         (await clients.get()).write((rmc() + dpt(3)).encode())
         await until(lambda: items)
-        assert feed.status.error == "NMEA's value is 'depth', not 'salinity'"
+        assert live.status.error == "NMEA's value is 'depth', not 'salinity'"
     assert items == [Skip("wrong_quantity")]
 
 
 async def test_gpsd_gives_each_sounding_once(tmp_path):
     device, port = free_port(), free_port()
     command = [require("gpsd"), "-N", "-b", "-S", port, f"tcp://127.0.0.1:{device}"]
-    feed = make_feed(f"gpsd://127.0.0.1:{port}", None, DEPTHS)
-    async with instrument(device) as clients, collecting(feed) as items:
+    live = open_source(f"gpsd://127.0.0.1:{port}", None, DEPTHS)
+    async with instrument(device) as clients, collecting(live) as items:
         with Process(command, tmp_path / "gpsd.log"):
             receiver = await clients.get()  # gpsd opens its device once it is watched.
             for depth in range(1, 7):
@@ -164,23 +164,12 @@ async def test_gpsd_gives_each_sounding_once(tmp_path):
     assert items[-1][1:3] == (5.25, 52.5)
 
 
-def test_gpsd_reports_without_nmea():
-    reports = GpsdReports()
-    report = {"class": "TPV", "device": "can0", "mode": 3, "lat": 52, "lon": 5, "depth": 4}
-    report["time"] = "2024-05-21T12:00:00.000Z"
-    assert reports.decode(report, wants_depth=True) == [Fix(NOON, 5, 52), Value(None, 4)]
-    assert reports.decode(report, wants_depth=True) == []
-    lost = {"class": "TPV", "mode": 1}
-    assert reports.decode(lost | {"device": "other"}, wants_depth=True) == []
-    assert reports.decode(lost | {"device": "can0"}, wants_depth=True) == [VoidFix()]
-
-
 async def test_mqtt_fields_are_mapped(mosquitto):
     source = f"{mosquitto.url}/boat/#?value=ctd.depths.1&lat=gps.n&lon=gps.e&time=at"
-    feed = make_feed(source, None, DEPTHS)
+    live = open_source(source, None, DEPTHS)
     message = {"gps": {"n": 52.5, "e": 5.25}, "ctd": {"depths": [0, 7.5]}, "at": NOON}
-    async with collecting(feed) as items:
-        await until(lambda: feed.status.connected)
+    async with collecting(live) as items:
+        await until(lambda: live.status.connected)
         publish.single(
             "boat/a", json.dumps(message, indent=2), 1, False, "127.0.0.1", mosquitto.port
         )
@@ -190,13 +179,13 @@ async def test_mqtt_fields_are_mapped(mosquitto):
 
 async def test_mqtt_bare_numbers_across_a_restart_and_never_retained(mosquitto):
     publish.single("io/depth", "1.5", 1, True, "127.0.0.1", mosquitto.port)
-    feed = make_feed(f"{mosquitto.url}/io/depth", MOORED, DEPTHS)
-    async with collecting(feed) as items:
+    live = open_source(f"{mosquitto.url}/io/depth", MOORED, DEPTHS)
+    async with collecting(live) as items:
         await until(lambda: items)
         mosquitto.kill()
-        await until(lambda: feed.status.error)
+        await until(lambda: live.status.error)
         mosquitto.start()
-        await until(lambda: feed.status.connected)
+        await until(lambda: live.status.connected)
         publish.single("io/depth", "2.50", 1, True, "127.0.0.1", mosquitto.port)
         await until(lambda: len(items) == 2)
     assert items == [Skip("stale_value"), Reading(None, 5.25, 52.5, 2.5)]
@@ -204,15 +193,15 @@ async def test_mqtt_bare_numbers_across_a_restart_and_never_retained(mosquitto):
 
 SLOW_READER = """
 import asyncio, collections
-from strandline_agent.sources import make_feed
+from strandline_agent.sources.choice import open_source
 from strandline.mission import Area, Mission
-async def main():
-    counts = collections.Counter()
-    async for item in make_feed("-", None, Mission.covering(Area(True, 0, 0, 9, 9))):
-        counts[tuple(item)] += 1
-        await asyncio.sleep(0)
-    print(dict(counts))
-asyncio.run(main())
+counts = collections.Counter()
+class Slow:
+    async def add(self, items):
+        counts.update(item[0] or tuple(item) for item in items)
+        await asyncio.sleep(0.001)
+asyncio.run(open_source("-", None, Mission.covering(Area(True, 0, 0, 9, 9))).run("a", Slow()))
+print(dict(counts))
 """
 
 
@@ -230,7 +219,7 @@ def test_standard_input_is_read_to_its_end(saved, kind, count):
         output = subprocess.check_output([sys.executable, "-c", SLOW_READER], **options[kind])
     os.close(controller)
     os.close(terminal)
-    assert output.decode().strip() == str({(None, 1.0, 2.0, 1.0): count, ("bad_json",): 1})
+    assert output.decode().strip() == str({(None, 1.0, 2.0, 1.0): count, "bad_json": 1})
 
 
 @pytest.mark.parametrize(
@@ -244,8 +233,8 @@ def test_standard_input_is_read_to_its_end(saved, kind, count):
 )
 def test_pairing_by_age(value, now, expected):
     pairing = Pairing()
-    pairing.take(Fix(NOON, 5, 52), 100)
-    assert pairing.take(value, now) == expected
+    pairing.take_fix(Fix(NOON, 5, 52), 100)
+    assert pairing.place(value, now) == expected
 
 
 @pytest.mark.parametrize(
@@ -259,8 +248,8 @@ def test_pairing_by_age(value, now, expected):
 )
 async def test_live_time_counts_only_if_it_is_utc(time, expected):
     port = free_port()
-    feed = make_feed(f"tcp://127.0.0.1:{port}", MOORED, DEPTHS)
-    async with instrument(port) as clients, collecting(feed) as items:
+    live = open_source(f"tcp://127.0.0.1:{port}", MOORED, DEPTHS)
+    async with instrument(port) as clients, collecting(live) as items:
         (await clients.get()).write(json.dumps({"time": time, "depth": 3}).encode() + b"\n")
         await until(lambda: items)
     assert items[0].time == expected
@@ -281,12 +270,12 @@ async def test_live_time_counts_only_if_it_is_utc(time, expected):
 )
 def test_bad_spec_lists_the_forms(spec):
     with pytest.raises(StrandlineError, match="gpsd://HOST"):
-        make_feed(spec, None, DEPTHS)
+        open_source(spec, None, DEPTHS)
 
 
 def test_password_in_a_spec_is_refused_unseen():
     with pytest.raises(StrandlineError, match="STRANDLINE_SOURCE_PASSWORD") as refusal:
-        make_feed("mqtt://me:hunter2@127.0.0.1/a", None, DEPTHS)
+        open_source("mqtt://me:hunter2@127.0.0.1/a", None, DEPTHS)
     assert "hunter2" not in str(refusal.value)
 
 
@@ -295,4 +284,4 @@ def test_fixed_position_in_either_order():
         assert parse_fixed(spec, planar=False) == (-5, 52.5, False)
     assert parse_fixed("fixed:200,300", planar=True) == (200, 300, True)
     with pytest.raises(StrandlineError, match=r"lat=5.25, lon=52.5\) is outside"):
-        make_feed("-", "fixed:5.25,52.5", DEPTHS)
+        open_source("-", "fixed:5.25,52.5", DEPTHS)

@@ -3,9 +3,10 @@ import pynmea2
 import pytest
 
 from strandline.errors import StrandlineError
-from strandline_agent.sources import parse_fixed
-from strandline_agent.sources.logs import open_log, why_no_readings
-from support.sensors import NOON, dbt, dpt, gll, read_log, rmc, sentence
+from strandline_agent.reading import Skip
+from strandline_agent.sources.choice import parse_fixed
+from strandline_agent.sources.logs.explanation import why_no_readings
+from support.sensors import NOON, dbt, dpt, gll, opened, read_log, rmc, sentence
 
 
 @pytest.mark.parametrize(
@@ -35,7 +36,7 @@ def test_public_log_gives_its_readings(data, name, value, count, lowest, highest
 def test_public_log_without_readings_says_why(data, name, reason, count, why):
     readings, skipped = read_log(data / "logs" / name)
     assert (readings, skipped[reason]) == ([], count)
-    assert why in why_no_readings(data / "logs" / name, skipped)
+    assert why in str(why_no_readings(opened(data / "logs" / name), skipped))
 
 
 def test_gpx_agrees_with_gpxpy(data):
@@ -149,17 +150,17 @@ def test_json_lines_with_nodes_and_faults(saved):
         '{"Node": "a", "time": 1716292800000, "Lat": 52, "lng": "5", "ctd": {"salt": 30}}\n'
         '{"time": "2024-05-21T12:00:01Z", "lat": 52, "lon": 5, "ctd": {"salt": NaN}}\n{"lat": 5'
     )
-    expected = [("a", (NOON, 5, 52, 30)), (None, ("missing_value",)), (None, ("bad_json",))]
-    assert list(open_log(path, value="ctd.salt", labelled=False)) == expected
+    expected = [("a", (NOON, 5, 52, 30)), (None, Skip("missing_value")), (None, Skip("bad_json"))]
+    assert list(opened(path, value="ctd.salt")) == expected
 
 
 @pytest.mark.parametrize("content", [rmc(), GPX, '{"x": 1, "y": 2, "z": 3}', "x,y,z\n1,2,3"])
 def test_log_without_labels_asks_for_a_threshold(saved, content):
     with pytest.raises(StrandlineError, match="--threshold"):
-        open_log(saved(content), value=None, labelled=True)
+        opened(saved(content), value=None, labelled=True)
 
 
 @pytest.mark.parametrize("content", [rmc(), GPX, '{"x": 1, "y": 2, "z": 3}', "x,y,z\n1,2,3"])
 def test_log_without_the_value_names_it(saved, content):
     with pytest.raises(StrandlineError, match="'salinity'"):
-        open_log(saved(content), value="salinity", labelled=False)
+        opened(saved(content), value="salinity")

@@ -1,5 +1,6 @@
 """Whatever comes in, only sound readings, skips and StrandlineError come out."""
 
+import gzip
 import json
 import math
 import re
@@ -10,13 +11,15 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from strandline.errors import StrandlineError
+from strandline.formats.units import Converter
 from strandline_agent.reading import Skip
-from strandline_agent.sources import make_feed
-from strandline_agent.sources.lines import LineDecoder
-from strandline_agent.sources.logs import open_log, why_no_readings
-from strandline_agent.sources.pairing import Pairing
-from strandline_agent.sources.specs import parse_spec
-from support.sensors import DEPTHS, dbt, dpt, gll, read_log, rmc, sentence
+from strandline_agent.sources.choice import open_source
+from strandline_agent.sources.decoders.lines import LineDecoder
+from strandline_agent.sources.live.assembly import Assembly
+from strandline_agent.sources.source import Request
+from strandline_testbed.logged_fleet import read_fleet
+from support.sensors import DEPTHS, dbt, dpt, gll, opened, read_log, rmc, sentence
+from support.voyages import WRITERS, voyage
 
 fuzz = settings(max_examples=150, suppress_health_check=list(HealthCheck))
 
@@ -29,6 +32,8 @@ SAMPLES = [
     "<time>2024-05-21T12:00:00Z</time></trkpt></gpx>",
     '{"time": "2024-05-21T12:00:00Z", "node": "a", "lat": 52, "lon": 5, "value": 3}\n' * 2,
 ]
+SAMPLES[:0] = [write(voyage(3)).replace("depth", "value") for write in WRITERS.values()]
+SAMPLES[:0] = [write(voyage(3)) for write in WRITERS.values()]
 AWKWARD = st.text(max_size=6) | st.sampled_from(
     [
         *'"\n\r\0,;#$*<&{[-.:²٣',
@@ -64,16 +69,21 @@ def check(item, *, planar):
 
 
 @fuzz
-@given(content=damaged() | st.binary(max_size=60))
-def test_damaged_log(saved, content):
-    path = saved(content)
+@given(
+    content=damaged() | st.binary(max_size=60),
+    value=st.sampled_from([None, "depth"]),
+    cut=st.none() | st.integers(2, 300),
+)
+def test_damaged_log(saved, content, value, cut):
+    content = content if isinstance(content, bytes) else content.encode()
+    path = saved(content if cut is None else gzip.compress(content)[:cut])
     with suppress(StrandlineError):
-        log = open_log(path, value=None, labelled=False)
+        log = opened(path, value)
         for node, item in log:
             check(item, planar=log.planar)
             assert isinstance(item, Skip) or item.time is not None
             (node or "").encode()
-        assert why_no_readings(path, {})
+        assert read_fleet([path], None, threshold=5, **{"value": value} if value else {}).account
 
 
 @fuzz
@@ -82,14 +92,13 @@ def test_damaged_log(saved, content):
     | st.dictionaries(KEYS, SCALARS | st.lists(SCALARS, max_size=2)).map(
         lambda fields: json.dumps({"class": "TPV", "mode": 3, "lat": 52, "lon": 5} | fields)
     ),
-    spec=st.sampled_from(["-", "gpsd://127.0.0.1"]),
 )
-def test_damaged_live_lines(text, spec):
-    decoder = LineDecoder(parse_spec(spec), DEPTHS, wants_value=True, wants_position=True)
-    pairing = Pairing()
-    for line in text.splitlines():
-        for event in decoder.decode(line):
-            check(pairing.take(event, 0), planar=False)
+def test_damaged_live_lines(text):
+    request, units = Request.for_mission(DEPTHS), Converter("m", print)
+    decoder, assembly = LineDecoder(request, units, {}), Assembly(request, units)
+    events = [event for line in text.splitlines() for event in decoder.decode(line)]
+    for item in [item for event in events for item in assembly.take(event, 0)] + assembly.release():
+        check(item, planar=False)
 
 
 @fuzz
@@ -98,7 +107,7 @@ def test_damaged_live_lines(text, spec):
 )
 def test_any_spec_is_parsed_or_refused(start, rest):
     with suppress(StrandlineError):
-        assert not make_feed("-", start + rest, DEPTHS).status.connected
+        assert not open_source("-", start + rest, DEPTHS).status.connected
 
 
 BOMB = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))

@@ -7,10 +7,12 @@ from functools import reduce
 
 from strandline.mission import Mission
 from strandline.mission.geography import Area
+from strandline.mission.reading import ReadingSettings
 from strandline_agent.reading import Reading
 from strandline_agent.sources.logs import open_log
+from strandline_agent.sources.source import Request
 
-DEPTHS = Mission.covering(Area(False, 5, 52, 6, 53), value="depth", threshold=5)
+DEPTHS = Mission.covering(Area(False, 5, 52, 6, 53), value="depth", threshold=5, sync_interval=0.1)
 NOON = 1_716_292_800  # 2024-05-21T12:00:00Z
 
 
@@ -34,11 +36,22 @@ def dbt(depth):
     return sentence(f"SDDBT,,f,{depth},M,,F")
 
 
-def read_log(path, value=None, labelled=False, **options):
+def opened(path, value=None, labelled=False, settings=None, **request):
+    settings = ReadingSettings(**settings or {})
+    request |= {"settings": settings, "reference": settings.depth_reference}
+    return open_log(path, Request(value=value, labelled=labelled, **request))
+
+
+def split(items):
     """The readings, and a count of the skips."""
-    items = [item for _, item in open_log(path, value=value, labelled=labelled, **options)]
+    items = list(items)
     readings = [item for item in items if isinstance(item, Reading)]
     return readings, Counter(item.reason for item in items if not isinstance(item, Reading))
+
+
+def read_log(path, value=None, **request):
+    """As the reader gives them, before the screen."""
+    return split(item for _, item in opened(path, value, **request))
 
 
 async def until(condition):
@@ -47,19 +60,26 @@ async def until(condition):
             await asyncio.sleep(0.01)
 
 
+class Collector:
+    """Stands in for a node."""
+
+    def __init__(self, bookmarks=None):
+        self.items, self.bookmarks = [], dict(bookmarks or {})
+
+    async def add(self, items, bookmark=None):
+        self.items += items
+        if bookmark is not None:
+            self.bookmarks[bookmark.key] = bookmark
+
+
 @asynccontextmanager
-async def collecting(feed):
-    """Gather a feed's items in a list that grows in the background."""
-    items = []
-
-    async def collect():
-        async for item in feed:
-            items.append(item)
-
-    task = asyncio.create_task(collect())
+async def collecting(source):
+    """Gather a source's items in a list that grows in the background."""
+    collector = Collector()
+    task = asyncio.create_task(source.run("skiff", collector))
     try:
-        yield items
+        yield collector.items
     finally:
         task.cancel()
         await asyncio.wait([task])
-        assert task.cancelled(), task.exception()
+        assert task.cancelled() or task.result() is None

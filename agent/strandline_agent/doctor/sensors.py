@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import Counter
-from contextlib import aclosing, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -10,10 +11,10 @@ from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline_agent.doctor.finding import Finding, Verdict
 from strandline_agent.reading import Item, Reading
-from strandline_agent.sources import Feed, FeedStatus
 from strandline_agent.sources.choice import open_source
 from strandline_agent.sources.pairing import MAX_AGE
-from strandline_agent.storage.journal import sift
+from strandline_agent.sources.source import Source, SourceStatus
+from strandline_agent.storage.journal import Bookmark, sift
 
 _IN_USE = "If the agent is running, stop it first. If gpsd has the port, use gpsd://127.0.0.1."
 _ADVICE_FOR_ERRORS = {
@@ -26,20 +27,24 @@ _ADVICE_FOR_ERRORS = {
 
 
 class _Sample:
-    """What a source has given so far."""
+    """Stands in for the node, and keeps what a source has given up to its first usable reading."""
 
     def __init__(self, mission: Mission) -> None:
         self._mission = mission
+        self.bookmarks: dict[str, Bookmark] = {}
         self.reading: Reading | None = None  # the latest, usable or not
         self.skipped = Counter[str]()
+        self.is_enough = asyncio.Event()
 
-    def take(self, item: Item) -> bool:
-        """Whether the agent would have journalled it."""
-        if isinstance(item, Reading):
-            self.reading = item
-        rows, skipped = sift(self._mission, [item], 0.0, None)
-        self.skipped += skipped
-        return len(rows) > 0
+    async def add(self, items: Sequence[Item], bookmark: Bookmark | None = None) -> None:
+        for item in items:
+            if self.is_enough.is_set():
+                return
+            self.reading = item if isinstance(item, Reading) else self.reading
+            rows, skipped = sift(self._mission, [item], 0.0, None)
+            self.skipped += skipped
+            if len(rows):
+                self.is_enough.set()
 
 
 async def check_sensors(
@@ -56,24 +61,23 @@ async def check_sensors(
         return [Finding("source", Verdict.FAIL, str(error), advice), unchecked]
 
     sample = _Sample(mission)
-    if isinstance(opened, Feed):
-        status = await _listen(opened, sample, wait)
-    else:
-        any(sample.take(item) for _, item in opened)
-        status = FeedStatus(True, None, 0.0, 0.0)
+    status = await _listen(opened, sample, wait)
     if sample.reading is not None:
         return [_judge_value(sample.reading, mission), _judge_place(sample.reading, mission)]
     value = _explain_no_value(status, sample.skipped, mission, wait)
     return [value, _explain_no_place(status, sample.skipped) or unchecked]
 
 
-async def _listen(feed: Feed, sample: _Sample, wait: float) -> FeedStatus:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(wait), aclosing(aiter(feed)) as items:
-            async for item in items:
-                if sample.take(item):
-                    break
-    return feed.status
+async def _listen(source: Source, sample: _Sample, wait: float) -> SourceStatus:
+    running = asyncio.create_task(source.run("", sample))
+    enough = asyncio.create_task(sample.is_enough.wait())
+    await asyncio.wait([running, enough], timeout=wait, return_when=asyncio.FIRST_COMPLETED)
+    status = source.status
+    for task in (running, enough):
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+    return status
 
 
 def _judge_value(reading: Reading, mission: Mission) -> Finding:
@@ -100,34 +104,40 @@ def _judge_place(reading: Reading, mission: Mission) -> Finding:
 
 
 def _explain_no_value(
-    status: FeedStatus, skipped: Counter[str], mission: Mission, wait: float
+    status: SourceStatus, skipped: Counter[str], mission: Mission, wait: float
 ) -> Finding:
     if status.error is not None:
         known = (advice for sign, advice in _ADVICE_FOR_ERRORS.items() if sign in status.error)
         advice = next(known, "Check the source's address, that it is on, and what it sends.")
         return Finding("source", Verdict.FAIL, status.error, advice)
-    if status.value_age is not None:
+    if status.value_age is not None and not (skipped["no_bottom"] or skipped["not_kept"]):
         return Finding("source", Verdict.OK, "values arrive")
     fact = f"no usable {mission.value or 'value'} within {wait:g} s"
     if skipped:
         fact += f" (skipped: {', '.join(f'{n:,} {why}' for why, n in skipped.most_common())})"
-    if skipped["missing_value"]:
+    if skipped["not_kept"]:
+        advice = "No record meets the mission's `keep`. Check the field's name and the limit."
+    elif skipped["no_bottom"]:
+        advice = "The sounder finds no bottom. It may be out of the water, or out of its range."
+    elif skipped["missing_value"]:
         advice = "The value is blank or has another name. A sounder out of the water sends blanks."
     elif status.fix_age is not None:
         advice = "Check that the sensor is on. If it has a port of its own, make that --source, "
         advice += "and the GPS --position."
     else:
         advice = "Check the power, the wiring and the baud rate (NMEA's is 4800 or 38400)."
-        if skipped["no_fix"] or skipped["bad_position"]:
+        if skipped["scaled_position"]:
+            advice = "The positions look like degrees times 10^7. Divide them by 10,000,000."
+        elif skipped["no_fix"] or skipped["bad_position"]:
             advice += " JSON or bare numbers without a position of their own need --position."
     return Finding("source", Verdict.FAIL, fact, advice)
 
 
-def _explain_no_place(status: FeedStatus, skipped: Counter[str]) -> Finding | None:
+def _explain_no_place(status: SourceStatus, skipped: Counter[str]) -> Finding | None:
     if skipped["void_fix"]:
         advice = "Give the antenna a view of the sky. A cold start can take minutes."
         return Finding("fix", Verdict.FAIL, "the receiver has no valid fix", advice)
-    if status.value_age is None:
+    if status.value_age is None or skipped["no_bottom"] or skipped["not_kept"]:
         return None if status.fix_age is None else Finding("fix", Verdict.OK, "positions arrive")
     if status.fix_age is None:
         advice = "Give --position a GPS's port, gpsd://127.0.0.1, or fixed:lat=..,lon=.. if moored."

@@ -1,6 +1,5 @@
-"""Where readings come from: live sensors here, and files in `logs`."""
+"""Where readings come from: log files and live instruments, each followed by the screen."""
 
-from strandline_agent.sources.feed import Feed, FeedStatus, make_feed
-from strandline_agent.sources.specs import parse_fixed
 
-__all__ = ["Feed", "FeedStatus", "make_feed", "parse_fixed"]
+class Feed:
+    """Until the agent's command calls `Source.run`."""

@@ -39,7 +39,7 @@ def parse_json(text: str) -> Any:
     """NaN and the infinities, which JSON lacks but programs write, become None."""
     too_deep = f"JSON may be nested {MAX_DEPTH} deep"
     try:
-        value = _DECODER.decode(text)
+        value = DECODER.decode(text)
     except RecursionError:
         raise StrandlineError(too_deep) from None
     except ValueError as error:
@@ -51,7 +51,7 @@ def parse_json(text: str) -> Any:
 
 def field(record: Any, *names: str) -> Any:
     """The first of these fields, or None. `gps.lat` and `values.0` look inside others."""
-    if isinstance(record, dict) and (key := _key(tuple(record), names)) is not None:
+    if isinstance(record, dict) and (key := key_of(record, *names)) is not None:
         return record[key]
     outer, dot, inner = names[0].partition(".")
     if isinstance(record, list):
@@ -59,6 +59,11 @@ def field(record: Any, *names: str) -> Any:
         record = record[int(outer)] if is_index else None
         return field(record, inner) if dot else record
     return field(field(record, outer), inner) if dot and isinstance(record, dict) else None
+
+
+def key_of(record: dict[str, Any], *names: str) -> str | None:
+    """How the record spells the first of these names that it has."""
+    return _key(tuple(record), names)
 
 
 def as_number(value: Any) -> float | None:
@@ -86,7 +91,7 @@ def as_position(x: Any, y: Any, *, planar: bool) -> tuple[float, float] | None:
     return (east, north) if planar else on_globe(east, north)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=128)
 def _key(keys: tuple[str, ...], names: tuple[str, ...]) -> str | None:
     index = columns.find_column(keys, *names)
     return None if index is None else keys[index]
@@ -103,4 +108,4 @@ def _finite(text: str) -> float | None:
     return number if math.isfinite(number := float(text)) else None
 
 
-_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)

@@ -1,5 +1,6 @@
 """Dates and times as loggers and spreadsheets write them, in seconds since 1970 UTC."""
 
+import math
 import re
 from datetime import UTC, date, datetime
 from functools import lru_cache
@@ -8,6 +9,7 @@ from strandline.errors import StrandlineError
 from strandline.formats.files import setting_named
 
 DAY = 86_400
+ROLLOVER = 1024 * 7 * DAY  # GPS counts weeks in ten bits
 _LAST_YEAR = 2200
 _LATEST = (_LAST_YEAR - 1970) * 365.25 * DAY
 _EPOCH = date(1970, 1, 1)
@@ -75,6 +77,11 @@ def following(previous: float, time_of_day: float) -> float:
     """When a clock that has no date next shows `time_of_day`. It may step back by an hour."""
     days = -((time_of_day - previous + 3600) // DAY)
     return days * DAY + time_of_day
+
+
+def within_rollover(difference: float) -> float:
+    """What is left of a difference in time without any whole GPS week rollovers."""
+    return math.remainder(difference, ROLLOVER)
 
 
 def _unix_time(moment: datetime) -> float | None:

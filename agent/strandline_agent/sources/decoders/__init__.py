@@ -1,0 +1,1 @@
+"""What instruments and programs say, made into events. Logs and live sources share these."""

@@ -1,0 +1,133 @@
+"""Readings as JSON objects or GeoJSON features, from a file or a live source."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, TypeGuard
+
+from strandline.errors import StrandlineError
+from strandline.formats import columns, json_lines
+from strandline.formats.numerals import is_missing, parse_label
+from strandline.formats.timestamps import from_epoch, parse_as, parse_time
+from strandline.formats.units import Converter, symbol_of, unit_in
+from strandline_agent.reading import Reading, Skip
+from strandline_agent.sources.decoders import gpsd
+from strandline_agent.sources.events import Fix, Value, VoidFix
+from strandline_agent.sources.source import Request
+
+_UTC_FROM = 946_684_800  # A smaller time is a device's uptime, or a clock that was never set.
+_ZONED = re.compile(r"(Z|UTC|GMT|[-+]\d\d:?\d\d|^\d{10}(\d{3}|\.\d+)?)$", re.IGNORECASE)
+_TIME_FIELDS = (*(name for name in columns.TIME if name != "t"), "date")
+_UNIX_FIELDS = tuple(name for name in columns.UNIX_TIME if name not in ("time", "timestamp"))
+
+
+class JsonDecoder:
+    """`paths` names the fields for value, lat, lon, x, y and time, where they are not the usual."""
+
+    def __init__(
+        self, request: Request, units: Converter, *, planar: bool, paths: Mapping[str, str] = {}
+    ) -> None:
+        self._request, self._units, self._planar = request, units, planar
+        x, y = columns.position_names(planar=planar)
+        value = ("label",) if request.labelled else (request.value_name, "value")
+        time = _TIME_FIELDS if request.as_released else _UNIX_FIELDS + _TIME_FIELDS
+        usual = {"value": value, "time": time, "x" if planar else "lon": x}
+        usual["y" if planar else "lat"] = y
+        self.value_names, self._time_names, self._x_names, self._y_names = (
+            (paths[role],) if role in paths else names for role, names in usual.items()
+        )
+        self._wants_position = request.wants_positions and request.position is None
+
+    def decode(self, record: Any, time: float | None) -> Fix | VoidFix | Value | Reading | Skip:
+        try:
+            return self._event(record, time)
+        except StrandlineError:
+            return Skip("ambiguous_field")
+
+    def is_kept(self, record: Any) -> bool:
+        for condition in self._request.settings.conditions:
+            given = json_lines.field(record, condition.field)
+            if not condition.holds(
+                "" if given is None else str(given), json_lines.as_number(given)
+            ):
+                return False
+        return True
+
+    def raw_time(self, record: Any) -> Any:
+        return json_lines.field(record, *self._time_names)
+
+    def time(self, record: Any) -> float | None:
+        given, pattern = self.raw_time(record), self._request.settings.time_format
+        time = parse_as(str(given), pattern) if pattern else None
+        if time is None and isinstance(given, str):
+            time = parse_time(given)
+        number = json_lines.as_number(given) if time is None else None
+        return time if number is None else from_epoch(number)
+
+    def utc(self, record: Any) -> float | None:
+        """A live message's time counts only if it is UTC."""
+        try:
+            time, given = self.time(record), self.raw_time(record)
+        except StrandlineError:
+            return None
+        may_be_local = isinstance(given, str) and not _ZONED.search(given.strip()[-64:])
+        return None if time is None or time < _UTC_FROM or may_be_local else time
+
+    def _event(self, record: Any, time: float | None) -> Fix | VoidFix | Value | Reading | Skip:
+        value = self._value(record)
+        if not self._wants_position:
+            return value if isinstance(value, Skip) else Value(time, value)
+        x, y = json_lines.field(record, *self._x_names), json_lines.field(record, *self._y_names)
+        position = json_lines.as_position(x, y, planar=self._planar)
+        is_void = isinstance(record, dict) and gpsd.is_void(record)
+        if not self._request.wants_values:
+            return VoidFix() if position is None or is_void else Fix(time, *position)
+        if x is None and y is None:
+            return Skip("no_fix")
+        if position is None:
+            return misplaced(json_lines.as_number(x), json_lines.as_number(y))
+        if isinstance(value, Skip):
+            return value
+        reading = Reading(time, *position, value)
+        return Skip("void_fix", reading) if is_void else reading
+
+    def _value(self, record: Any) -> float | Skip:
+        is_bare = not isinstance(record, dict | list)
+        given = record if is_bare else json_lines.field(record, *self.value_names)
+        if given is None or (isinstance(given, str) and is_missing(given)):
+            return Skip("missing_value")
+        if self._request.labelled:
+            return parse_label(str(given)) or Skip("bad_label")
+        number = json_lines.as_number(given)
+        return Skip("bad_value") if number is None else self._converted(number, record)
+
+    def _converted(self, number: float, record: Any) -> float:
+        if not isinstance(record, dict):
+            return number
+        name = json_lines.key_of(record, *self.value_names) or self.value_names[0]
+        stated = next((record[key] for key in ("unit", "units", "depthUnits") if key in record), "")
+        return self._units.convert(number, unit_in(name[:200]) or symbol_of(str(stated)[:40]))
+
+
+def misplaced(lon: float | None, lat: float | None) -> Skip:
+    """Why a position is not on the globe. Autopilots write whole numbers of 1e-7 degrees."""
+    if lon is None or lat is None or lon % 1 or lat % 1:
+        return Skip("bad_position")
+    is_scaled = max(abs(lon), abs(lat)) > 2e7 and abs(lon) <= 180e7 and abs(lat) <= 90e7
+    return Skip("scaled_position" if is_scaled else "bad_position")
+
+
+def is_feature(record: Any) -> TypeGuard[dict[str, Any]]:
+    return isinstance(record, dict) and record.get("type") == "Feature" and "geometry" in record
+
+
+def flattened(feature: dict[str, Any], *, planar: bool) -> dict[str, Any]:
+    """A GeoJSON point as a plain record. Any other geometry has no usable position."""
+    geometry, properties = feature["geometry"], feature.get("properties")
+    is_point = isinstance(geometry, dict) and geometry.get("type") == "Point"
+    numbers = geometry.get("coordinates") if is_point else None
+    if not isinstance(numbers, list) or len(numbers) < 2:
+        numbers = ["", ""]
+    x, y = ("x", "y") if planar else ("lon", "lat")
+    height = {"elevation": numbers[2], "z": numbers[2]} if len(numbers) > 2 else {}
+    given = properties if isinstance(properties, dict) else {}
+    return height | given | {x: numbers[0], y: numbers[1]}

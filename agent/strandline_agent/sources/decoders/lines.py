@@ -1,0 +1,97 @@
+"""Making events of a live source's lines, be they NMEA, JSON or bare numbers."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from strandline.errors import StrandlineError
+from strandline.formats.json_lines import parse_json
+from strandline.formats.units import Converter
+from strandline_agent.reading import Reading, Skip
+from strandline_agent.sources.decoders import gpsd, signalk
+from strandline_agent.sources.decoders.json_records import JsonDecoder, flattened, is_feature
+from strandline_agent.sources.decoders.nmea import NmeaDecoder, depth_problem
+from strandline_agent.sources.events import Event, Fix, Sounding, Value, VoidFix
+from strandline_agent.sources.source import Request
+
+_ADDRESS = re.compile(r"[$!][A-Z0-9]{4,6},")
+
+
+class LineDecoder:
+    """Gives only what is wanted of its source: values, fixes or both."""
+
+    def __init__(self, request: Request, units: Converter, paths: Mapping[str, str]) -> None:
+        self._request, self._planar = request, request.prefer_planar
+        self._json = JsonDecoder(request, units, planar=self._planar, paths=paths)
+        self._nmea, self._gpsd = NmeaDecoder(request.note), gpsd.GpsdDecoder()
+        self._signalk = signalk.SignalKDecoder(request, units)
+        self._speaks_nmea = self._has_depth_sentences = False
+        #: Why a boat's instruments cannot serve this mission, if they cannot.
+        self.nmea_problem = depth_problem(request) if request.wants_values else None
+        if request.wants_positions and self._planar:
+            self.nmea_problem = "NMEA has latitude and longitude, but the mission is planar"
+        self._reads_gpsd = not (self.nmea_problem or paths)
+
+    def decode(self, line: str | None) -> Iterable[Event]:
+        if line is None:
+            return [Skip("line_too_long")]
+        line = line.strip()
+        is_json = line.startswith("{") or (line.startswith("[") and line.endswith("]"))
+        # Among sentences, a bare number is the remains of one.
+        self._speaks_nmea = self._speaks_nmea or (not is_json and bool(_ADDRESS.search(line)))
+        if self._speaks_nmea and not is_json:
+            return self._wanted(self._sentences(line))
+        if line.startswith("#"):
+            return []
+        try:
+            record = parse_json(line)
+        except StrandlineError:
+            if line.startswith(("{", "[")):
+                return [Skip("bad_json")]
+            record = line  # A bare word, such as the True or nan that Python prints.
+        return self._record(record) if isinstance(record, dict) else [self._plain(record)]
+
+    def _record(self, record: dict[str, Any]) -> Iterable[Event]:
+        if signalk.is_message(record):
+            return self._wanted(self._signalk.decode(record))
+        if self._reads_gpsd and gpsd.is_report(record):
+            return self._wanted(self._report(record))
+        is_collection = record.get("type") == "FeatureCollection"
+        features = record.get("features") if is_collection else None
+        return [
+            self._plain(each) for each in (features if isinstance(features, list) else [record])
+        ]
+
+    def _plain(self, record: Any) -> Event:
+        if is_feature(record):
+            record = flattened(record, planar=self._planar)
+        event = self._json.decode(record, self._json.utc(record))
+        try:
+            is_unwanted = isinstance(event, Value | Reading) and not self._json.is_kept(record)
+        except StrandlineError:
+            return Skip("ambiguous_field")
+        return Skip("not_kept") if is_unwanted else event
+
+    # gpsd says the same in two ways, and may say in only one of them that a fix is made up.
+    def _sentences(self, line: str) -> Iterator[Event]:
+        for event in self._nmea.decode(line):
+            self._has_depth_sentences |= isinstance(event, Sounding)
+            if not (isinstance(event, Fix) and self._gpsd.is_made_up):
+                yield event
+
+    def _report(self, report: dict[str, Any]) -> Iterator[Event]:
+        for event in self._gpsd.decode(report):
+            is_repeated = isinstance(event, Sounding) and self._has_depth_sentences
+            if not (is_repeated or (isinstance(event, Fix) and self._nmea.is_made_up)):
+                yield event
+
+    def _wanted(self, events: Iterable[Event]) -> Iterator[Event]:
+        for event in events:
+            if isinstance(event, Fix | VoidFix):
+                if self._request.wants_positions:
+                    yield Skip("wrong_quantity") if self._planar else event
+            elif isinstance(event, Sounding):
+                if self._request.wants_values:
+                    yield Skip("wrong_quantity") if self.nmea_problem else event
+            else:
+                yield event

@@ -1,0 +1,141 @@
+"""Signal K deltas: one vessel's position, and its depth or another path's value."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from strandline.formats.json_lines import as_number, as_position, field
+from strandline.formats.timestamps import parse_time
+from strandline.formats.units import Converter
+from strandline.mission.reading import KEEL, SURFACE, TRANSDUCER
+from strandline_agent.reading import Skip
+from strandline_agent.sources.decoders.nmea import depth_problem
+from strandline_agent.sources.decoders.receivers import ReceiverChoice
+from strandline_agent.sources.events import Event, Fix, Sounding, Value, VoidFix
+from strandline_agent.sources.source import Request
+
+# Over TCP, a server sends its greeting and then nothing until it is asked.
+SUBSCRIBE = b'{"context":"vessels.self","subscribe":[{"path":"*","policy":"instant"}]}\r\n'
+_SELF = "vessels.self"
+_POSITION, _QUALITY = "navigation.position", "navigation.gnss.methodQuality"
+_UNMEASURED = ("no GPS", "Estimated (DR) mode", "Manual input", "Simulator mode", "Error")
+_DEPTH = "environment.depth."
+_REFERENCES = {f"{_DEPTH}below{name.title()}": name for name in (TRANSDUCER, SURFACE, KEEL)}
+_OFFSETS = {f"{_DEPTH}surfaceToTransducer": (SURFACE, 1), f"{_DEPTH}transducerToKeel": (KEEL, -1)}
+_AIS_PGNS = (129038, 129039, 129040, 129041, 129793, 129798)
+_MAX_VESSELS = 1000
+
+
+def is_greeting(line: str) -> bool:
+    return line.startswith("{") and '"version"' in line and ('"roles"' in line or '"self"' in line)
+
+
+def is_message(record: dict[str, Any]) -> bool:
+    is_hello = "version" in record and ("roles" in record or "self" in record)
+    return is_hello or isinstance(record.get("updates"), list)
+
+
+class SignalKDecoder:
+    """A server relays other vessels too. Ours is the one that it names, or else that measures."""
+
+    def __init__(self, request: Request, units: Converter) -> None:
+        self.paths: dict[str, None] = {}  # the first that were seen
+        self._request, self._units = request, units
+        self._wants_depth = depth_problem(request) is None
+        prefixes = ("", "environment.", "environment.water.")
+        self._value_paths = {(prefix + request.value_name).lower() for prefix in prefixes}
+        self._own: str | None = None
+        self._other_fixes: dict[str, Fix] = {}  # until we know which is ours
+        self._choice = ReceiverChoice()
+        self._last_fixes: dict[str, Fix] = {}
+        self._unmeasured: set[str] = set()
+        self._offsets = {TRANSDUCER: 0.0}
+
+    def decode(self, delta: dict[str, Any]) -> Iterator[Event]:
+        if isinstance(own := delta.get("self"), str):
+            self._own = own if own.startswith("vessels.") else f"vessels.{own}"
+        vessel = str(delta.get("context") or _SELF)
+        entries = [
+            (update, str(entry.get("path")), entry.get("value"))
+            for update in _objects(delta.get("updates"))
+            for entry in _objects(update.get("values"))
+        ]
+        if len(self._last_fixes) + len(self._other_fixes) + len(self._unmeasured) > _MAX_VESSELS:
+            self._last_fixes, self._other_fixes, self._unmeasured = {}, {}, set()
+        # What a value depends on comes first.
+        entries.sort(key=lambda entry: (self._is_wanted(entry[1]), entry[1] == _POSITION))
+        for update, path, value in entries:
+            if len(self.paths) < 40:
+                self.paths[path] = None
+            if self._is_wanted(path) or path in (_POSITION, _QUALITY, *_OFFSETS):
+                yield from self._entry(vessel, update, path, value)
+
+    def _is_wanted(self, path: str) -> bool:
+        is_depth = self._wants_depth and path in _REFERENCES
+        return self._request.wants_values and (is_depth or path.lower() in self._value_paths)
+
+    def _entry(self, vessel: str, update: dict[str, Any], path: str, value: Any) -> Iterator[Event]:
+        time = parse_time(str(update.get("timestamp", "")))
+        identifies = self._is_wanted(path) or not (self._request.wants_values or _is_ais(update))
+        if self._own is None and vessel != _SELF and identifies:
+            self._own = vessel
+            if vessel in self._other_fixes:
+                yield self._other_fixes[vessel]
+        source = _source(update)
+        if vessel not in (_SELF, self._own):
+            if self._is_wanted(path):
+                yield Skip("other_vessel")
+            elif self._own is None and path == _POSITION and (place := _place(value)):
+                self._other_fixes[vessel] = Fix(time, *place)
+        elif path == _POSITION:
+            yield from self._fix(source, time, value)
+        elif path == _QUALITY:
+            (self._unmeasured.add if value in _UNMEASURED else self._unmeasured.discard)(source)
+            if source in self._unmeasured and self._choice.loses(source):
+                yield VoidFix()
+        elif self._is_wanted(path):
+            yield self._value(path, source, time, value)
+        elif offset := as_number(value):
+            reference, sign = _OFFSETS[path]
+            self._offsets = self._offsets | {reference: sign * abs(offset)}
+
+    def _fix(self, source: str, time: float | None, value: Any) -> Iterator[Event]:
+        place = _place(value)
+        if place is None or place == (0, 0) or source in self._unmeasured:
+            if self._choice.loses(source):
+                yield VoidFix()
+            return
+        fix = Fix(time, *place)
+        is_new = time is None or fix != self._last_fixes.get(source)
+        self._last_fixes[source] = fix
+        if self._choice.accepts(source, place, is_new=is_new):
+            yield fix
+
+    def _value(self, path: str, source: str, time: float | None, value: Any) -> Event:
+        number = as_number(value)
+        if self._wants_depth and (reference := _REFERENCES.get(path)):
+            offsets = self._offsets if reference == TRANSDUCER else {reference: 0.0}
+            return Sounding(time, f"{source} {path}", number, offsets)
+        if number is None:
+            return Skip("missing_value" if value is None else "bad_value")
+        # Signal K's units are SI's.
+        unit = "m" if path.startswith(_DEPTH) else "K" if "temperature" in path.lower() else None
+        return Value(time, self._units.convert(number, unit))
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def _place(value: Any) -> tuple[float, float] | None:
+    if not isinstance(value, dict):
+        return None
+    return as_position(value.get("longitude"), value.get("latitude"), planar=False)
+
+
+def _source(update: dict[str, Any]) -> str:
+    parts = (field(update, f"source.{part}") for part in ("label", "talker", "src"))
+    return str(update.get("$source") or ".".join(map(str, parts)))[:100]
+
+
+def _is_ais(update: dict[str, Any]) -> bool:
+    return field(update, "source.sentence") == "VDM" or field(update, "source.pgn") in _AIS_PGNS

@@ -1,0 +1,39 @@
+"""What instruments report, before values and positions are paired."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from strandline_agent.reading import Reading, Skip
+
+
+class Fix(NamedTuple):
+    time: float | None
+    x: float
+    y: float
+
+
+class VoidFix(NamedTuple):
+    """The receiver says that it does not know where it is."""
+
+
+class Value(NamedTuple):
+    time: float | None
+    value: float
+
+
+class Sounding(NamedTuple):
+    time: float | None
+    sounder: str  # the instrument, and the kind of report
+    metres: float | None  # None if it found no bottom
+    offsets: Mapping[str, float]  # what to add for each reference that it can give
+
+
+class FixedPosition(NamedTuple):
+    """Where a moored node is."""
+
+    x: float  # longitude, or planar x
+    y: float  # latitude, or planar y
+    planar: bool
+
+
+Event = Fix | VoidFix | Value | Sounding | Reading | Skip

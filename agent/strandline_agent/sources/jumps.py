@@ -1,0 +1,127 @@
+"""Judging a reading's place and time by the readings before and after it.
+
+A reading is a stray if it is alone: near none that came before, and with hardly any company
+after. So a node that really moved is believed, and so are rows that are out of order or that
+interleave boats. "Near" follows the steps that the track itself takes.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+from statistics import median_low
+
+from strandline.formats.timestamps import DAY
+from strandline.mission.geography import EARTH_RADIUS
+from strandline_agent.reading import Reading
+
+YEAR = 365 * DAY
+SLACK = 150.0  # metres that a fix may wander at any speed
+CLOCK_SLACK = 1800.0  # seconds
+ONE_FIX = 2.0  # seconds for which readings may share a fix
+STEPS = 10  # how many of the usual steps are still near
+_TOP_SPEED = 50.0  # metres a second, unless the track is faster
+# Without times, or without a unit of length, no speed can be claimed, so far more is asked.
+_STEPS_WITHOUT_SPEED, _SLACK_WITHOUT_SPEED = 200, 1000.0
+_COMPANY = 4  # other fixes that make an excursion real
+_METRES_A_DEGREE = math.radians(EARTH_RADIUS)
+
+Distance = Callable[[Reading, Reading], float]
+
+
+def metres_between(a: Reading, b: Reading) -> float:
+    east = ((b.x - a.x + 180) % 360 - 180) * math.cos(math.radians(a.y + b.y) / 2)
+    return math.hypot(east, b.y - a.y) * _METRES_A_DEGREE
+
+
+def planar_distance(a: Reading, b: Reading) -> float:
+    return math.hypot(b.x - a.x, b.y - a.y)
+
+
+class Suspect:
+    """A reading that does not follow on from the one before it."""
+
+    def __init__(
+        self, reading: Reading, before: Sequence[Reading], after: Sequence[Reading], *, planar: bool
+    ) -> None:
+        self._reading, self._before, self._after = reading, before, after
+        self._planar = planar
+        self._distance: Distance = planar_distance if planar else metres_between
+        around = [*before, *after]
+        self._count = len(around)
+        self._places = list({(r.x, r.y): r for r in around if r[1:3] != reading[1:3]}.values())
+        steps = [self._distance(*pair) for pair in pairwise(self._places)]
+        is_moored = len(steps) < 3 and len(around) >= 8
+        self._step = 0.0 if is_moored else _typical(steps)
+        times = [r.time for r in around if r.time is not None and r.time != reading.time]
+        self._interval = _typical(abs(b - a) for a, b in pairwise(times))
+
+    def is_out_of_place(self) -> bool:
+        has_speed = not self._planar and self._interval > 0 and self._reading.time is not None
+        if has_speed:
+            reach = max(SLACK, STEPS * self._step)
+        else:
+            reach = max(
+                _SLACK_WITHOUT_SPEED * (not self._planar), _STEPS_WITHOUT_SPEED * self._step
+            )
+        if self._count < 2 or not reach or any(self._apart(r) <= reach for r in self._before):
+            return False
+        company = {r[1:3] for r in self._after if 0 < self._apart(r) <= reach}
+        onward = next((r for r in self._after if self._apart(r) > reach), None)
+        returns = onward is not None and any(
+            self._distance(onward, r) <= reach for r in self._before
+        )
+        if len(company) >= (_COMPANY if returns else 1):
+            return False
+        if not has_speed:
+            return returns and self._is_on_a_track()
+        here = _times(r for r in (self._reading, *self._after) if not self._apart(r))
+        if not returns and 2 * len(here) > len(self._after) and max(here) - here[0] >= ONE_FIX:
+            return False  # It has moved, and lies still.
+        return any(self._is_beyond_reach(r) for r in (*self._before[-1:], onward) if r)
+
+    def is_out_of_time(self) -> bool:
+        """Whether the clock was wrong for this reading alone."""
+        if (time := self._reading.time) is None or self._count < 2:
+            return False
+        # A row that is merely out of order is out of place too.
+        follows_on = any(self._apart(r) <= 3 * self._step for r in self._before[-1:])
+        least = YEAR if not follows_on else CLOCK_SLACK if self._step else DAY / 2
+        reach = max(least, STEPS * self._interval)
+        before, after = (_times(readings) for readings in (self._before, self._after))
+        if any(abs(other - time) <= reach for other in before):
+            return False
+        company = {other for other in after if 0 < abs(other - time) <= reach}
+        onward = next((other for other in after if abs(other - time) > reach), None)
+        if before and onward is not None and abs(onward - before[-1]) <= reach:
+            return len(company) < _COMPANY or abs(onward - time) > YEAR
+        gaps = [abs(other - time) for other in (*before, *after) if other != time]
+        return self._interval > 0 and min(gaps) > max(reach, YEAR)
+
+    def continues_the_track(self) -> bool:
+        """Whether it was taken where the last one was, however far apart their times are."""
+        last, time = self._before[-1], self._reading.time
+        if last.time is None or time is None or abs(time - last.time) <= STEPS * self._interval:
+            return False
+        return self._apart(last) <= max(SLACK * (not self._planar), STEPS * self._step)
+
+    def _apart(self, other: Reading) -> float:
+        return self._distance(self._reading, other)
+
+    def _is_beyond_reach(self, other: Reading) -> bool:
+        if other.time is None or self._reading.time is None:
+            return False
+        speed = max(_TOP_SPEED, 3 * self._step / self._interval)
+        return self._apart(other) > SLACK + speed * abs(other.time - self._reading.time)
+
+    def _is_on_a_track(self) -> bool:
+        """Among scattered points, four steps lead no farther than one."""
+        strides = map(self._distance, self._places, self._places[4:])
+        return not self._step or _typical(strides) >= 2 * self._step
+
+
+def _typical(sizes: Iterable[float]) -> float:
+    return median_low(list(filter(None, sizes)) or [0.0])
+
+
+def _times(readings: Iterable[Reading]) -> list[float]:
+    return [reading.time for reading in readings if reading.time is not None]

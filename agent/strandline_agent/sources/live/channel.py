@@ -1,0 +1,130 @@
+"""What carries an instrument's lines: a port, a socket, a topic or standard input."""
+
+import asyncio
+import logging
+import os
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import closing
+from typing import ClassVar, Protocol
+from urllib.parse import SplitResult
+
+from strandline.formats.json_lines import LineSplitter
+from strandline.transport.tasks import in_daemon_thread
+from strandline_agent.reading import Skip
+from strandline_agent.sources.live.address import Address
+
+log = logging.getLogger(__name__)
+
+FIRST_BACKOFF, LONGEST_BACKOFF = 0.2, 5.0
+READ_SIZE = 8192  # small enough that decoding one read does not hold up the event loop
+
+Line = str | Skip | None  # None stands for one that was too long
+
+
+class Channel(ABC):
+    """`run` hands lines to `emit` until it is cancelled, or there can be no more.
+
+    A channel that can make its sender wait should await `drained` between reads.
+    """
+
+    form: ClassVar[str]  # of its URL, for messages
+    options: ClassVar[tuple[str, ...]] = ()  # that its URL may have, beside the names of fields
+
+    def __init__(
+        self,
+        address: Address,
+        emit: Callable[[list[Line]], None],
+        drained: Callable[[], Awaitable[object]],
+    ) -> None:
+        self.address, self.connected = address, False
+        self._emit, self._drained = emit, drained
+        self._error: str | None = None
+
+    @classmethod
+    @abstractmethod
+    def locate(cls, address: Address, url: SplitResult) -> Address:
+        """Complete the address from the URL, or raise ValueError with what is wrong."""
+
+    @property
+    def error(self) -> str | None:
+        return self._error
+
+    @abstractmethod
+    async def run(self) -> None: ...
+
+
+class Opened(Protocol):
+    def fileno(self) -> int: ...
+    def close(self) -> None: ...
+
+
+class ReopeningChannel(Channel):
+    """Something with a file descriptor, which is opened again whenever it fails."""
+
+    read_size = READ_SIZE
+
+    @abstractmethod
+    def open(self) -> Opened:
+        """This may block, on a name lookup or a device's driver."""
+
+    def lines_in(self, data: bytes, splitter: LineSplitter) -> list[Line] | None:
+        """The lines that one read completes; None if it says that the other end has closed."""
+        return [*splitter.feed(data)] if data else None
+
+    async def run(self) -> None:
+        self._backoff = FIRST_BACKOFF
+        while True:
+            try:
+                with closing(await in_daemon_thread(self.open)) as opened:
+                    self.connected = True
+                    await self._read(opened.fileno())
+                problem = "the other end closed it"
+            except OSError as error:
+                problem = error.strerror or str(error)
+            finally:
+                self.connected = False
+            self._note(f"cannot read {self.address.text}: {problem}")
+            await asyncio.sleep(self._backoff)
+            self._backoff = min(2 * self._backoff, LONGEST_BACKOFF)
+
+    async def _read(self, descriptor: int) -> None:
+        splitter = LineSplitter()
+        try:
+            async for data in reads(descriptor, self.read_size):
+                if (lines := self.lines_in(data, splitter)) is None:
+                    return
+                self._backoff = FIRST_BACKOFF
+                self._note(None)
+                self._emit(lines)
+        finally:
+            if splitter.finish():
+                self._emit([Skip("cut_short")])
+
+    def _note(self, error: str | None) -> None:
+        if error and error != self._error:
+            log.warning("%s; will keep trying", error)
+        elif self._error and not error:
+            log.info("reading %s again", self.address.text)
+        self._error = error
+
+
+async def reads(descriptor: int, size: int) -> AsyncIterator[bytes]:
+    """Waits rather than setting O_NONBLOCK, which a terminal would share with the user's shell."""
+    loop, readable = asyncio.get_running_loop(), asyncio.Event()
+    while True:
+        try:
+            loop.add_reader(descriptor, readable.set)
+        except PermissionError:  # A regular file cannot be waited for, and need not be.
+            await asyncio.sleep(0)
+        else:
+            try:
+                await readable.wait()
+            finally:
+                loop.remove_reader(descriptor)
+                readable.clear()
+        try:
+            data = os.read(descriptor, size)
+        except BlockingIOError:
+            continue
+        yield data

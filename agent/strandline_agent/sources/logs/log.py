@@ -1,0 +1,86 @@
+"""What every reader of a log file is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+
+from strandline.errors import StrandlineError
+from strandline.formats.columns import folded
+from strandline.formats.files import read_chunks
+from strandline.formats.json_lines import LineSplitter
+from strandline_agent.reading import Item
+from strandline_agent.sources.events import FixedPosition
+from strandline_agent.sources.source import Request
+
+Entry = tuple[str | None, Item]  # the node is None if the log names none
+
+
+class NoPositions(StrandlineError):
+    """What to do about it depends on the command, which adds its own advice."""
+
+
+class NoValues(StrandlineError):
+    """The log lacks the value that was asked for."""
+
+
+class Log(ABC):
+    """Each iteration streams the file from its start, unscreened and in its own unit.
+
+    Where only values are wanted, positions are 0; where only positions are, values are.
+    """
+
+    planar = False
+    has_times = True  # if not, each node reads once a second from 0
+    unit: str | None = None
+    references: tuple[str, ...] = ()  # that it can give depths below, as far as it says
+    reference: str | None = None  # that it gives them below
+
+    def __init__(self, path: Path, request: Request) -> None:
+        self.path, self.request = path, request
+        self.quantity = request.value  # the name of what is read, if it has one
+        nowhere = FixedPosition(0, 0, request.prefer_planar)
+        self._fixed = request.position if request.wants_positions else nowhere
+        if self._fixed:
+            self.planar = self._fixed.planar
+
+    @classmethod
+    @abstractmethod
+    def recognises(cls, head: bytes, request: Request) -> bool:
+        """Whether a file that starts so is of this format."""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Entry]: ...
+
+    def what_is_lacking(self) -> StrandlineError | None:
+        """Why it gave no reading, where more can be said than the skips do."""
+        return None
+
+    def _error(
+        self, problem: str, kind: type[StrandlineError] = StrandlineError
+    ) -> StrandlineError:
+        return kind(f"{self.path}: {problem}")
+
+
+def read_lines(path: Path, encoding: str | None) -> Iterator[str | None]:
+    """None stands for a line that is too long."""
+    splitter = LineSplitter()
+    for chunk in read_chunks(path, encoding):
+        yield from splitter.feed(chunk)
+    yield from splitter.finish()
+
+
+class NodeNames:
+    """The nodes that one pass over a log has met."""
+
+    def __init__(self) -> None:
+        self._spellings: dict[str, str] = {}
+        self._counts: dict[str | None, int] = {}
+
+    def named(self, text: str) -> str | None:
+        """Dory and dory are one node, which keeps its first spelling."""
+        name = text.strip()
+        return self._spellings.setdefault(folded(name), name) or None
+
+    def next_second(self, node: str | None) -> float:
+        self._counts[node] = count = self._counts.get(node, -1) + 1
+        return float(count)

@@ -1,0 +1,95 @@
+"""An NMEA 0183 log, timed by its own sentences or by its logger's stamps."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from strandline.formats import timestamps
+from strandline_agent.reading import Skip
+from strandline_agent.sources.decoders.nmea import NmeaDecoder, depth_problem
+from strandline_agent.sources.events import Event, Fix
+from strandline_agent.sources.logs.instruments import InstrumentLog
+from strandline_agent.sources.logs.json_log import STARTS_OBJECT
+from strandline_agent.sources.logs.log import NoValues, read_lines
+from strandline_agent.sources.source import Request
+
+_SENTENCE = re.compile(rb"(^|\r)[$!][A-Z0-9]{5},", re.MULTILINE)
+_PREFIXED = re.compile(rb"\$[A-Z0-9]{5},[^$*\n]{0,200}\*[0-9A-F]{2} *(\r|$)", re.MULTILINE)
+_MAY_HAVE_DATE = re.compile(r"RMC,[^,]*,A|ZDA,[^,]*,\d")
+# Unix time in a TAG block, before the sentence, or after its checksum.
+_UNIX_STAMP = re.compile(r"(?:^\W*|[\\,]c:|\*\w\w,)(\d{10}(?:\d{3}){0,3}(?:\.\d+)?)(?!\d)")
+_SPELT_STAMP = re.compile(r"\d[^$;>\]]*?:\d\d:\d\d(?:[.,]\d+)?(?: ?(?:Z|[AP]M|[-+]\d\d:?\d\d))?")
+_FIRST_FIXES = 100
+
+
+class NmeaLog(InstrumentLog):
+    value_reports = "depth sentence (DPT, DBT, DBS or DBK)"
+    fix_reports = "RMC, GGA, GNS or GLL"
+
+    @classmethod
+    def recognises(cls, head: bytes, request: Request) -> bool:
+        return bool(
+            _SENTENCE.search(head) or (_PREFIXED.search(head) and not STARTS_OBJECT.search(head))
+        )
+
+    def __init__(self, path: Path, request: Request) -> None:
+        super().__init__(path, request)
+        if request.wants_values and (problem := depth_problem(request)):
+            raise self._error(problem, NoValues)
+        first_look = self._look_ahead()
+        self._frozen, first_day = first_look.choice.frozen, first_look.timeline.days_corrected
+        self._first_day = first_day or 0
+        # Separate logs are joined by the clock that they share, which is their logger's.
+        is_part = not (request.wants_values and request.wants_positions)
+        wants_stamps = is_part or (first_day is None and not request.as_released)
+        self._uses_stamps = wants_stamps and self._has_stamps(must_be_clear=is_part)
+        self.has_times = self._uses_stamps or first_look.timeline.clock is not None
+        if request.wants_values:
+            self._choose_reference()
+
+    def _events(self) -> Iterator[tuple[Event, float | None]]:
+        decoder, stamp = NmeaDecoder(self.request.note, self._first_day, self._frozen), None
+        for line in self._lines():
+            for event in [Skip("line_too_long")] if line is None else decoder.decode(line):
+                if not self._uses_stamps:
+                    yield event, decoder.timeline.clock
+                    continue
+                try:
+                    stamp = self._stamp(line or "", stamp)
+                except timestamps.UnclearTime as error:
+                    raise self._error(str(error)) from None
+                yield event, stamp
+
+    def _lines(self) -> Iterator[str | None]:
+        return read_lines(self.path, self.request.settings.encoding)
+
+    def _look_ahead(self) -> NmeaDecoder:
+        """The first date may come long after the first fix, and a frozen receiver first."""
+        decoder, fixes = NmeaDecoder(lambda text: None), 0
+        has_date = any(line and _MAY_HAVE_DATE.search(line) for line in self._lines())
+        for line in filter(None, self._lines()):
+            fixes += sum(isinstance(event, Fix) for event in decoder.decode(line))
+            if fixes >= _FIRST_FIXES and not (has_date and decoder.timeline.utc is None):
+                break
+        return decoder
+
+    def _has_stamps(self, *, must_be_clear: bool) -> bool:
+        lines = [line for line in islice(self._lines(), 100) if line and "$" in line]
+        try:
+            return 2 * sum(self._stamp(line, None) is not None for line in lines) > len(lines)
+        except timestamps.UnclearTime as error:
+            if must_be_clear:
+                raise self._error(str(error)) from None
+            return False
+
+    def _stamp(self, line: str, last: float | None) -> float | None:
+        if unix := _UNIX_STAMP.search(line):
+            return timestamps.from_epoch(float(unix[1]))
+        if (spelt := _SPELT_STAMP.search(line[: max(0, min(line.find("$"), 100))])) is None:
+            return last
+        if (seconds := timestamps.parse_time_of_day(spelt[0])) is not None:
+            return timestamps.following(seconds if last is None else last, seconds)
+        pattern = self.request.settings.time_format
+        time = timestamps.parse_as(spelt[0], pattern) if pattern else None
+        return time or timestamps.parse_time(spelt[0]) or last

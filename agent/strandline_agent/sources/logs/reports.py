@@ -1,0 +1,85 @@
+"""Logs of what a Signal K server or gpsd sent, one JSON report to a line."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from strandline.errors import StrandlineError
+from strandline.formats.columns import listing
+from strandline.formats.units import Converter
+from strandline_agent.reading import Skip
+from strandline_agent.sources.decoders.gpsd import GpsdDecoder
+from strandline_agent.sources.decoders.nmea import depth_problem
+from strandline_agent.sources.decoders.signalk import SignalKDecoder
+from strandline_agent.sources.events import Event, Fix, Sounding, Value
+from strandline_agent.sources.logs.instruments import InstrumentLog
+from strandline_agent.sources.logs.json_log import json_records
+from strandline_agent.sources.logs.log import NoValues
+from strandline_agent.sources.source import Request
+
+_DELTA = re.compile(rb'"updates"\s*:\s*\[')
+_TPV = re.compile(rb'"class"\s*:\s*"TPV"[^\n]*')
+
+
+class _ReportLog(InstrumentLog):
+    def __init__(self, path: Path, request: Request) -> None:
+        super().__init__(path, request)
+        self.has_times = any(clock is not None for _, clock in islice(self._events(), 1000))
+        if request.wants_values and depth_problem(request) is None:
+            self._choose_reference()
+
+    def _decoded(
+        self, decode: Callable[[dict[str, Any]], Iterable[Event]]
+    ) -> Iterator[tuple[Event, float | None]]:
+        clock = None
+        for record in json_records(self.path, self.request.settings.encoding):
+            for event in [record] if isinstance(record, Skip) else decode(record):
+                if isinstance(event, Fix | Value | Sounding) and event.time is not None:
+                    clock = event.time
+                yield event, clock
+
+
+class SignalKLog(_ReportLog):
+    value_reports = "such value"
+    fix_reports = "navigation.position"
+
+    @classmethod
+    def recognises(cls, head: bytes, request: Request) -> bool:
+        return _DELTA.search(head) is not None
+
+    def __init__(self, path: Path, request: Request) -> None:
+        self._units = Converter(None, request.note)
+        super().__init__(path, request)
+        if request.labelled and request.wants_values:
+            raise self._error(request.lacks_value("path"), NoValues)
+        if request.wants_values and self.unit is None:
+            any(isinstance(event, Value) for event, _ in self._events())
+            self.unit = self._units.unit
+
+    def what_is_lacking(self) -> StrandlineError | None:
+        lack = super().what_is_lacking()
+        if not isinstance(lack, NoValues):
+            return lack
+        paths = listing(list(self._decoder.paths))
+        return self._error(f"no path gives {self.quantity!r}; its paths are {paths}", NoValues)
+
+    def _events(self) -> Iterator[tuple[Event, float | None]]:
+        self._decoder = SignalKDecoder(self.request, self._units)
+        return self._decoded(self._decoder.decode)
+
+
+class GpsdLog(_ReportLog):
+    value_reports = "depth (in ATT or TPV)"
+    fix_reports = "TPV"
+
+    @classmethod
+    def recognises(cls, head: bytes, request: Request) -> bool:
+        """TPV reports that hold the value themselves are plain JSON records."""
+        reports = _TPV.findall(head)
+        is_depth = depth_problem(request) is None or not request.wants_values
+        return is_depth and bool(reports) and not any(b'"depth"' in line for line in reports)
+
+    def _events(self) -> Iterator[tuple[Event, float | None]]:
+        return self._decoded(GpsdDecoder().decode)

@@ -1,0 +1,139 @@
+"""A log file as a node's source, read from where an earlier run stopped."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice, tee
+from pathlib import Path
+
+from strandline.errors import StrandlineError
+from strandline.formats.columns import folded
+from strandline.formats.timestamps import ROLLOVER
+from strandline.formats.units import Converter, metres_in
+from strandline.mission import Mission
+from strandline.mission.reading import TRANSDUCER
+from strandline_agent.reading import Item, Reading
+from strandline_agent.sources.events import FixedPosition
+from strandline_agent.sources.logs import open_log
+from strandline_agent.sources.logs.bookmarks import Place, key_of, leads_to
+from strandline_agent.sources.logs.explanation import why_no_readings
+from strandline_agent.sources.logs.log import Log, NoPositions
+from strandline_agent.sources.screen import Screen
+from strandline_agent.sources.source import Recipient, Request, SourceStatus, note_in_log
+from strandline_agent.storage.journal import Bookmark, sift
+
+logger = logging.getLogger(__name__)
+
+BATCH = 1024
+_KEY_PREFIX = "2:"  # Keys without it are release 0.1's.
+
+
+class LogSource:
+    status = SourceStatus(connected=True, error=None, fix_age=0.0, value_age=0.0)
+
+    def __init__(self, mission: Mission, path: Path, position: FixedPosition | None) -> None:
+        self._mission, self._note = mission, note_in_log(str(path))
+        try:
+            self._log = open_log(
+                path, Request.for_mission(mission, position=position, note=self._note)
+            )
+            self._check_usable()
+        except NoPositions as error:
+            advice = "A moored node needs --position fixed:lat=..,lon=.."
+            raise StrandlineError(f"{error}. {advice}") from None
+        if mission.depth_reference is None and self._log.reference not in (None, TRANSDUCER):
+            self._note(
+                f"depths are below the {self._log.reference}; the mission names no reference"
+            )
+        if mission.unit is None and metres_in(self._log.unit) not in (None, 1):
+            self._note(f"values are in {self._log.unit}; give the mission a unit to convert them")
+
+    async def run(self, node: str, recipient: Recipient) -> None:
+        batches = self.unread_batches(node, recipient.bookmarks)
+        while batch := await asyncio.to_thread(next, batches, None):
+            await recipient.add(*batch)
+
+    def unread_batches(
+        self, node: str, bookmarks: Mapping[str, Bookmark]
+    ) -> Iterator[tuple[list[Item], Bookmark]]:
+        """A bookmark never passes a reading that the screen has yet to judge."""
+        own = _name_in(self._log, node)
+
+        def own_items(log: Log) -> Iterator[Item]:
+            return (item for name, item in log if own in (None, name))
+
+        key, done = _KEY_PREFIX + key_of(own_items(self._log)), 0
+        if key in bookmarks:
+            done = bookmarks[key].items if leads_to(own_items(self._log), bookmarks[key]) else 0
+        elif not all(known.startswith(_KEY_PREFIX) for known in bookmarks):
+            from strandline_agent.sources.logs.released_bookmarks import items_read_by_release
+
+            done = items_read_by_release(self._log, own_items, bookmarks)
+        if done:
+            logger.info("going on after the %s records read before", f"{done:,}")
+        as_read, to_screen = tee(own_items(self._log))
+        screened, place = self._screened(to_screen, self._present()), Place()
+        while place.items < done and (
+            batch := list(islice(screened, min(BATCH, done - place.items)))
+        ):
+            place.pass_over(islice(as_read, len(batch)))
+        while batch := list(islice(screened, BATCH)):
+            place.pass_over(islice(as_read, len(batch)))
+            yield batch, Bookmark(key, place.items, place.checksum)
+
+    def _screened(self, items: Iterable[Item], present: float) -> Iterator[Item]:
+        log, unit = self._log, self._mission.unit
+        known = {"value": log.quantity, "unit": log.unit, "has_times": log.has_times}
+        screen = Screen.for_mission(self._mission, present, note=self._note, **known)
+        if unit is None or log.unit in (None, unit):
+            return screen.apply(items)
+        units = Converter(unit, self._note)
+        return (
+            Reading(*item[:3], units.convert(item.value, log.unit))
+            if isinstance(item, Reading)
+            else item
+            for item in screen.apply(items)
+        )
+
+    def _present(self) -> float:
+        """Where evidence fades, a rollover at the log's start is worth a pass to find."""
+        now = time.time()
+        if self._mission.half_life is None:
+            return now
+        times = (item.time or 0 for _, item in self._log if isinstance(item, Reading))
+        newest = max((each for each in times if each <= now), default=now)
+        return newest if now - newest < ROLLOVER / 2 else now
+
+    def _check_usable(self) -> None:
+        check_frame(self._log, self._mission)
+        items, skipped = (
+            self._screened((item for _, item in self._log), time.time()),
+            Counter[str](),
+        )
+        while batch := list(islice(items, BATCH)):
+            rows, more_skipped = sift(self._mission, batch, 0.0, None)
+            if len(rows):
+                return
+            skipped += more_skipped
+        raise why_no_readings(self._log, skipped)
+
+
+def check_frame(log: Log, mission: Mission) -> None:
+    if log.planar != mission.planar:
+        kinds = {True: "planar x and y", False: "latitude and longitude"}
+        raise StrandlineError(
+            f"{log.path} has {kinds[log.planar]}, but the mission has {kinds[mission.planar]}"
+        )
+
+
+def _name_in(log: Log, node: str) -> str | None:
+    """How the log's node column spells this node, if it has one and names it."""
+    wanted = folded(node)
+    for name, item in log:
+        if name is None and isinstance(item, Reading):
+            return None
+        if name is not None and folded(name) == wanted:
+            return name
+    return None

@@ -1,0 +1,164 @@
+"""Turning away readings that cannot be true, whatever their source."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from strandline.formats.columns import folded
+from strandline.formats.units import metres_in
+from strandline.mission import Mission
+from strandline_agent.reading import Item, Reading, Skip
+from strandline_agent.sources import jumps
+from strandline_agent.sources.clock_repair import ClockRepair
+from strandline_agent.sources.jumps import Suspect
+
+NEAR_ZERO = 0.01  # degrees from 0, 0, where receivers put themselves until they have a fix
+AROUND_ZERO = 5.0  # a survey within this many degrees may really cross that place
+_NEIGHBOURS = 64  # on either side. A fast sounder gives many readings the same bad fix.
+_MOST_WAITING = 1024  # items, of which some are skips
+_NOT_AVAILABLE = 42_949_672  # 32 bits of centimetres, all set
+_DEEPEST_SEA = 12_000
+_DEEPEST_IN_ANY_UNIT = 4e6
+_OTHER_DEPTHS = ("snow", "ice", "flood", "rain", "precip", "runoff", "soil", "mud", "optic", "burn")
+
+
+def is_sounding(value: str | None) -> bool:
+    """Whether this names the depth of water. Snow may well be 0 deep."""
+    name = folded(value or "").replace("device", "")
+    return ("depth" in name or "sounding" in name) and not any(w in name for w in _OTHER_DEPTHS)
+
+
+class Screen:
+    """For one node's readings. Each item taken gives exactly one back, in the same order.
+
+    A doubtful reading waits, with all behind it, for those that follow or for `release`.
+    `present` is a time after which no true reading is expected.
+    """
+
+    def __init__(
+        self,
+        *,
+        planar: bool,
+        value: str | None,
+        unit: str | None,
+        present: float,
+        around_zero: bool = False,
+        has_times: bool = True,
+        note: Callable[[str], None] = lambda text: None,
+    ) -> None:
+        self.clock = ClockRepair(present, note)
+        self._planar, self._has_times = planar, has_times
+        self._near_zero = 0 if planar or around_zero else NEAR_ZERO
+        self._is_sounding = is_sounding(value)
+        metres = metres_in(unit)
+        self._deepest = _DEEPEST_SEA / metres if metres else _DEEPEST_IN_ANY_UNIT
+        self._distance = jumps.planar_distance if planar else jumps.metres_between
+        self._slack = 0 if planar else jumps.SLACK
+        self._waiting: deque[Item] = deque()
+        self._readings_waiting = 0
+        self._believed: deque[Reading] = deque(maxlen=_NEIGHBOURS)
+        self._step = self._interval = 0.0  # the last that were not 0
+        self._last_stray: Reading | None = None  # if nothing has been believed since
+
+    @classmethod
+    def for_mission(cls, mission: Mission, present: float, **more: Any) -> "Screen":
+        around_zero = max(map(abs, mission.area)) < AROUND_ZERO
+        more = {"value": mission.value, "unit": mission.unit} | more
+        return cls(planar=mission.planar, present=present, around_zero=around_zero, **more)
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._waiting)
+
+    def take(self, item: Item) -> list[Item]:
+        item = self._check_alone(item) if isinstance(item, Reading) else item
+        self._waiting.append(item)
+        self._readings_waiting += isinstance(item, Reading)
+        return self._decide(_NEIGHBOURS if len(self._waiting) < _MOST_WAITING else 0)
+
+    def release(self) -> list[Item]:
+        """Judge all that waits by what has come so far."""
+        return self._decide(0)
+
+    def apply(self, items: Iterable[Item]) -> Iterator[Item]:
+        for item in items:
+            yield from self.take(item)
+        yield from self.release()
+
+    def _check_alone(self, reading: Reading) -> Item:
+        time, x, y, value = reading
+        if not math.isfinite(x + y + value):
+            return Skip("missing_value")
+        if abs(x) < self._near_zero > abs(y):
+            return Skip("void_fix")
+        is_no_bottom = self._is_sounding and (value == 0 or abs(value) > self._deepest)
+        if is_no_bottom or _NOT_AVAILABLE <= value < _NOT_AVAILABLE + 1:
+            return Skip("no_bottom")
+        if time is None or not self._has_times:
+            return reading
+        if not math.isfinite(time):
+            return reading._replace(time=None)
+        return self.clock.without_rollover(reading, time)
+
+    def _decide(self, lookahead: int) -> list[Item]:
+        decided, waiting = [], self._waiting
+        while waiting:
+            item = waiting[0]
+            if isinstance(item, Reading):
+                item = waiting[0] = self.clock.without_leap(item)
+                if not self._follow_on(item):
+                    if self._readings_waiting <= lookahead:
+                        break
+                    item = self._judge(item)
+                self._readings_waiting -= 1
+            waiting.popleft()
+            decided.append(item)
+        return decided
+
+    def _follow_on(self, reading: Reading, *, is_judged: bool = False) -> bool:
+        """Believe the reading if it is much like the last, as nearly all are."""
+        if self._believed:
+            last = self._believed[-1]
+            step, interval = self._distance(last, reading), _seconds_between(last, reading)
+            is_usual = (step <= self._slack or step <= jumps.STEPS * self._step) and (
+                interval <= jumps.CLOCK_SLACK or interval <= jumps.STEPS * self._interval
+            )
+            if not (is_usual or is_judged):
+                return False
+            self._step, self._interval = step or self._step, interval or self._interval
+        elif self._has_times and reading.time is not None and not is_judged:
+            return False  # A receiver's first fix is its least sure.
+        self._believed.append(reading)
+        self._last_stray = None
+        return True
+
+    def _judge(self, reading: Reading) -> Item:
+        before = list(self._believed)
+        after = [item for item in list(self._waiting)[1:] if isinstance(item, Reading)]
+        if not self._has_times:
+            before, after = ([r._replace(time=None) for r in side] for side in (before, after))
+        suspect = Suspect(reading, before, after, planar=self._planar)
+        # When readings come slowly, nothing follows in time to speak for one. The next one does.
+        if after or not self._repeats_stray(reading):
+            is_out_of_place = suspect.is_out_of_place()
+            if is_out_of_place or suspect.is_out_of_time():
+                self._last_stray = reading
+                return Skip("position_jump" if is_out_of_place else "clock_jump")
+        if before and suspect.continues_the_track():
+            interval = min(self._interval, jumps.CLOCK_SLACK)
+            self.clock.note_leap(before[-1].time or 0, reading.time or 0, interval)
+            reading = self.clock.without_leap(reading)
+        self._follow_on(reading, is_judged=True)
+        return reading
+
+    def _repeats_stray(self, reading: Reading) -> bool:
+        if self._last_stray is None or not self._believed:
+            return False
+        stray, last = self._last_stray, self._believed[-1]
+        is_another_fix = _seconds_between(stray, reading) >= jumps.ONE_FIX
+        return is_another_fix and self._distance(stray, reading) <= self._distance(last, reading)
+
+
+def _seconds_between(a: Reading, b: Reading) -> float:
+    return 0 if a.time is None or b.time is None else abs(b.time - a.time)

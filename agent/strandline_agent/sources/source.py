@@ -1,0 +1,89 @@
+"""What every source is, and what is asked of it."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple, Protocol
+
+from strandline.mission import Mission
+from strandline.mission.reading import TRANSDUCER, ReadingSettings
+from strandline_agent.reading import Item
+from strandline_agent.sources.events import FixedPosition
+from strandline_agent.storage.journal import Bookmark
+
+log = logging.getLogger(__name__)
+
+NEEDS_THRESHOLD = "give --value NAME and --threshold X, or set them in the mission"
+
+
+class Recipient(Protocol):
+    """Where a source's readings go: a running node, as a rule."""
+
+    @property
+    def bookmarks(self) -> Mapping[str, Bookmark]: ...
+
+    async def add(self, items: Sequence[Item], bookmark: Bookmark | None = None) -> None: ...
+
+
+class SourceStatus(NamedTuple):
+    connected: bool
+    error: str | None  # what is wrong now
+    fix_age: float | None  # seconds since the last valid fix; None if there has been none
+    value_age: float | None
+
+
+class Source(Protocol):
+    @property
+    def status(self) -> SourceStatus: ...
+
+    async def run(self, node: str, recipient: Recipient) -> None:
+        """Give screened readings, in order and in the mission's unit, until there are no more.
+
+        Whatever should have been a reading is given as a Skip. Cancelling loses nothing.
+        """
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What is wanted of a log or an instrument."""
+
+    value: str | None = None  # None means the format's own: depth, elevation or "value"
+    labelled: bool = False  # it carries its own labels
+    prefer_planar: bool = False
+    position: FixedPosition | None = None  # in place of its own
+    wants_values: bool = True
+    wants_positions: bool = True
+    settings: ReadingSettings = field(default_factory=ReadingSettings)
+    reference: str | None = None  # of depths; None takes what the sounder gives
+    as_released: bool = False  # tell the time as release 0.1 did, to find its bookmarks
+    note: Callable[[str], None] = lambda text: None  # is told what the user should know
+
+    @classmethod
+    def for_mission(cls, mission: Mission, **more: Any) -> "Request":
+        return cls(
+            value=mission.value,
+            labelled=mission.threshold is None,
+            prefer_planar=mission.planar,
+            settings=mission,
+            reference=reference_for(mission.depth_reference, mission.offset),
+            **more,
+        )
+
+    @property
+    def value_name(self) -> str:
+        return "label" if self.labelled else self.value or "value"
+
+    def lacks_value(self, place: str) -> str:
+        advice = "" if self.value_name == self.value else f", so {NEEDS_THRESHOLD}"
+        return f"no {place} is called {self.value_name!r}{advice}"
+
+
+def reference_for(stated: str | None, offset: float) -> str | None:
+    """An offset with no stated reference was meant for depths below the transducer."""
+    return stated or (TRANSDUCER if offset else None)
+
+
+def note_in_log(source: str) -> Callable[[str], None]:
+    """Logs each thing once."""
+    return lru_cache(maxsize=64)(lambda text: log.warning("%s: %s", source, text))

@@ -1,0 +1,1 @@
+"""The steps from a fleet's logs to its tracks and its mission."""

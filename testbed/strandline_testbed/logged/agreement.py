@@ -1,0 +1,29 @@
+"""One unit and one depth reference for all of a fleet's logs."""
+
+from collections.abc import Sequence
+
+from strandline.errors import StrandlineError
+from strandline.formats.units import metres_in
+from strandline.mission.reading import DEPTH_REFERENCES
+from strandline_agent.sources.logs.log import Log
+
+
+def common_unit(logs: Sequence[Log]) -> str | None:
+    """The one that they declare; metres if their lengths differ."""
+    units = list(dict.fromkeys(log.unit for log in logs if log.unit))
+    return "m" if len(units) > 1 and all(map(metres_in, units)) else next(iter(units), None)
+
+
+def common_reference(logs: Sequence[Log]) -> str | None:
+    """The first that every log can give, of those logs that say."""
+    stating = [log for log in logs if log.references]
+    shared = (name for name in DEPTH_REFERENCES if all(name in log.references for log in stating))
+    reference = next(shared, None)
+    if reference is None:
+        each = {log.references[0]: log.path for log in stating}
+        raise StrandlineError(
+            " and ".join(f"{path} has depths below the {name}" for name, path in each.items())
+            + ", with no offset to convert them by. Replay them apart, or accept the difference "
+            "with --depth-reference any"
+        )
+    return reference if stating else None
