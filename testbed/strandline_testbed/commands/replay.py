@@ -15,6 +15,7 @@ from strandline.cli.options import (
 )
 from strandline.mission.file import load_mission
 from strandline.mission.reading import DEPTH_REFERENCES
+from strandline_coordinator.mapping.corrections.water_level import read_water_level
 from strandline_testbed.commands.options import broker_option, link_option
 from strandline_testbed.logged_fleet import ANY_REFERENCE, read_fleet
 from strandline_testbed.scoring import Truth
@@ -87,6 +88,9 @@ def replay(
     """
     planned = None if mission is None else load_mission(mission)
     fleet = read_fleet(logs, planned, **given(keep=keep or None, **settings))
+    # A bad table is refused now, and not after the replay.
+    if fleet.mission.water_level is not None:
+        read_water_level(Path(fleet.mission.water_level), fleet.mission.unit)
     known = None if truth is None else Truth.read(truth, fleet.mission)
     click.echo("\n".join(fleet.account))
     show(fleet.mission, fleet.tracks, out, broker, skipped=fleet.skipped, link=link)
