@@ -111,19 +111,20 @@ class NodeRuntime:
         await self.until(lambda progress: progress.delivered or progress.mismatched)
         if not self.progress.delivered:
             raise StrandlineError(
-                "the coordinator's mission differs from this one, so nothing was acknowledged; "
-                "the readings are kept in the state folder"
+                "the coordinator has another mission, or no wire version in common, so nothing was "
+                "acknowledged; the readings are kept in the state folder"
             )
 
     async def settle(self) -> None:
-        """Wait, though not for ever, for the boundary that includes all that was delivered."""
-        limits = None if self._link is None else self._link.limits()
-        if limits is not None and limits.answers_only:
-            return  # Asking would cost more than the little that such a link can bring.
-        self._tell(self.node.settle)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(SETTLE_TIMEOUT):
-                await self.until(lambda progress: progress.settled)
+        """Deliver, then wait, though not for ever, for the boundary that includes it all."""
+        if self._can_settle:
+            self._tell(self.node.settle)  # The request then shares the last frame.
+        await self.deliver()
+        if self._can_settle:
+            self._tell(self.node.settle)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(SETTLE_TIMEOUT):
+                    await self.until(lambda progress: progress.settled)
 
     def resume(self) -> None:
         """Go back to the flush interval after `deliver`."""
@@ -159,6 +160,12 @@ class NodeRuntime:
                     task.result()
                     raise StrandlineError("the agent has stopped")
             await self._stepped.wait()
+
+    @property
+    def _can_settle(self) -> bool:
+        """Where each frame down needs a session, asking costs more than the answer is worth."""
+        limits = None if self._link is None else self._link.limits()
+        return limits is not None and not limits.answers_only
 
     def _on_frame(self, frame: bytes) -> None:
         if len(self._events) < _MAX_EVENTS:

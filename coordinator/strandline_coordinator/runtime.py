@@ -2,15 +2,18 @@
 
 import asyncio
 import logging
-import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+from strandline.errors import StrandlineError
 from strandline.mission import Mission
+from strandline.mission.file import load_mission
 from strandline.transport.link import BaseLink, BaseSetup
 from strandline.transport.mqtt.broker import Broker
+from strandline.transport.mqtt.credentials import COORDINATOR
 from strandline.transport.registry import base_links
 from strandline_coordinator.core.coordinator import Coordinator, Outgoing
 from strandline_coordinator.core.fleet import MAX_NODES
@@ -24,7 +27,10 @@ _LONGEST_GATHERING = 0.25
 
 
 class CoordinatorRuntime:
-    """Ingests for the length of an `async with` block. `keep_fitting` or `refit` makes the map."""
+    """Ingests for the length of an `async with` block. `keep_fitting` makes the map.
+
+    It is also its links' Inbox.
+    """
 
     def __init__(
         self,
@@ -41,6 +47,7 @@ class CoordinatorRuntime:
         """`links` are as for `--link`. Their secrets and the roster lie beside `mission_path`."""
         self.clock = clock
         self.mission = mission
+        self._mission_path = mission_path
         setup = BaseSetup(inbox=self, folder=folder, broker=broker, mission_path=mission_path)
         self._links = base_links(links, setup)
         self._roster = RosterWatch(mission_path)
@@ -48,6 +55,8 @@ class CoordinatorRuntime:
         self.coordinator = Coordinator(
             mission, folder, clock(), max_nodes=max_nodes, durable=durable
         )
+        self._roster.unknown = self.coordinator.store.get("unknown_devices", {})
+        self._note_roster()
         self._has_mail = asyncio.Event()
         self._fitting: asyncio.Future[Any] | None = None
 
@@ -58,7 +67,7 @@ class CoordinatorRuntime:
 
     async def __aexit__(self, *_: object) -> None:
         try:
-            self._publish(self.coordinator.commit(self.clock()))
+            self.commit()
             self.coordinator.sample(self.clock(), at_once=True)
         finally:
             for task in self._tasks:
@@ -73,21 +82,20 @@ class CoordinatorRuntime:
 
     async def keep_fitting(self) -> None:
         """Run until cancelled, or until ingest fails."""
-        patience = min(self.coordinator.mission.flush_interval, _LONGEST_PATIENCE)
         while True:
-            await self.refit(patience)
+            self._refresh_roster()
+            await self._refit(min(self.mission.flush_interval, _LONGEST_PATIENCE))
             await asyncio.sleep(_FIT_CHECK_INTERVAL)
             self._has_mail.set()  # A node may be waiting only for time to pass.
 
-    async def refit(self, patience: float = math.inf) -> Outgoing:
-        """Fit if one is due, and return what that sent to the nodes."""
+    async def _refit(self, patience: float) -> None:
         for task in self._tasks:
             if task.done():
                 task.result()
         self.coordinator.sample(self.clock())
         request = self.coordinator.request_fit(self.clock(), patience)
         if request is None:
-            return []
+            return
         began = time.perf_counter()
         fitting = asyncio.ensure_future(asyncio.to_thread(self.coordinator.mapper.fit, request))
         self._fitting = asyncio.gather(fitting, return_exceptions=True)
@@ -96,9 +104,22 @@ class CoordinatorRuntime:
             "boundary %d, from %s readings, fitted in %.2f s",
             *(fit.version, f"{fit.readings:,}", time.perf_counter() - began),
         )
-        outgoing = self.coordinator.adopt(fit, self.clock())
-        self._publish(outgoing)
-        return outgoing
+        self._publish(self.coordinator.adopt(fit, self.clock()))
+
+    def reload(self) -> None:
+        """Follow the mission file as it is now. One that cannot be followed changes nothing."""
+        assert self._mission_path is not None
+        try:
+            edited = load_mission(self._mission_path)
+            mission = replace(edited, broker=self.mission.broker, topic=self.mission.topic)
+            self.coordinator.change_mission(mission, self.clock())
+        except StrandlineError as error:
+            log.error("the mission stays as it was: %s", error)
+            return
+        self.mission = mission
+        log.info("reloaded the mission")
+        if mission != edited:
+            log.warning("a new broker or topic takes effect only after a restart")
 
     def receive(self, link: BaseLink, node: str, frame: bytes) -> None:
         if link is self._links[0]:
@@ -109,18 +130,34 @@ class CoordinatorRuntime:
         self._has_mail.set()
 
     def node_of(self, device: str) -> str | None:
-        self._roster.refresh()
-        return self._roster.node_of(device)
+        self._refresh_roster()
+        if (node := self._roster.node_of(device)) is None:
+            self._note_roster()
+        return node
 
     def commit(self) -> bool:
         self._publish(self.coordinator.commit(self.clock()))
-        return True
+        return not self.coordinator.is_failing
 
-    def on_connect(self, link: BaseLink) -> None:
+    def on_connect(self) -> None:
+        self._send_beacon()
         self._publish(self.coordinator.greet(self.clock()))
 
-    def hear_beacon(self, link: BaseLink, beacon: bytes) -> None:
-        pass
+    def hear_beacon(self, beacon: bytes) -> None:
+        if self.coordinator.hear_beacon(beacon, self.clock()):
+            self._send_beacon()
+
+    def _send_beacon(self) -> None:
+        self._publish([(COORDINATOR, self.coordinator.beacon(self.clock()))])
+
+    def _refresh_roster(self) -> None:
+        if self._roster.refresh():
+            self._note_roster()
+
+    def _note_roster(self) -> None:
+        if self._roster.is_kept:
+            self.coordinator.note("revoked", sorted(self._roster.roster.revoked))
+        self.coordinator.note("unknown_devices", self._roster.still_unknown())
 
     async def _keep_committing(self) -> None:
         while True:

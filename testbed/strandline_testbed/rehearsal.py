@@ -85,12 +85,24 @@ class Rehearsal:
                 running.callback(self._vessels[name].node.abandon)
             try:
                 await self._carrier.connect(list(self._vessels))
-                await self._play()
-                await self._settle()
+                await self._survey()
                 await self._leave()
             finally:
                 await self._carrier.disconnect()
             return self._outcome()
+
+    async def _survey(self) -> None:
+        """Nodes that finish early ask for the last boundary only when the others have it too."""
+        vessels, patience = self._vessels.values(), _SETTLING + 10 * self._carrier.delay
+        limits = self._carrier.limits_down(next(iter(self._vessels)), self.time)
+        settling = vessels if self.mission.pushes_boundary and not limits.answers_only else ()
+        end = max(vessel.last_round for vessel in vessels)
+        for is_last in (True, False):
+            for vessel in settling:
+                if (vessel.last_round == end) == is_last:
+                    vessel.settle(self.time, patience)
+            await self._play()
+            await self._refit(patience=0)
 
     async def _play(self) -> None:
         """Until every node has nothing more to wait for."""
@@ -104,14 +116,6 @@ class Rehearsal:
             await self._refit()
             if self._after_flush is not None and self.taken > taken:
                 await self._after_flush(self)
-
-    async def _settle(self) -> None:
-        await self._refit(patience=0)
-        limits = self._carrier.limits_down(next(iter(self._vessels)), self.time)
-        if self.mission.pushes_boundary and not limits.answers_only:
-            for vessel in self._vessels.values():
-                vessel.settle(self.time, _SETTLING + 10 * self._carrier.delay)
-            await self._play()
 
     async def _leave(self) -> None:
         for vessel in self._vessels.values():

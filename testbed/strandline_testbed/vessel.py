@@ -30,18 +30,22 @@ class Vessel:
         self._track = track
         self._skips: list[Item] = [skip for why, n in skipped.items() for skip in [Skip(why)] * n]
         self._rounds = deque(_rounds(track, mission))
+        self.last_round = self._rounds[-1]
         self._stepped_at = self._active_at = self.wakes_at
+        self._is_off = False
         self._time_off = 0.0  # for which the node's own clock has stood still
-        self._settles_until = -math.inf
+        self._patience = 0.0  # seconds after delivery, for the last boundary
+        self._delivered_at = math.inf
 
     def receive(self, frame: bytes, now: float) -> None:
         self.node.receive(frame)
         self.wakes_at = self._active_at = now
 
     def settle(self, now: float, patience: float) -> None:
-        self.node.settle()
-        self.wakes_at = self._active_at = now
-        self._settles_until = now + patience
+        """Have the node ask for the last boundary once it has finished, and wait for it."""
+        self._patience = patience
+        if not self._rounds:
+            self._finish(now)
 
     def step(self, carrier: Carrier, now: float) -> None:
         uptime = self._advance(now)
@@ -58,7 +62,10 @@ class Vessel:
                 self._active_at = now
             elif not self.progress.busy:
                 break
+        if self.progress.delivered:
+            self._delivered_at = min(self._delivered_at, now)
         self.wakes_at = self._next_wake(carrier, now)
+        self._is_off = self.wakes_at == math.inf
 
     def leave(self, carrier: Carrier, now: float) -> None:
         self.node.count_traffic(carrier.take_traffic(self.name))
@@ -67,7 +74,7 @@ class Vessel:
 
     def _advance(self, now: float) -> float:
         """The node's clock. One that has finished is not running while it waits for the others."""
-        if self.progress.delivered and self._settles_until < self._stepped_at:
+        if self._is_off:
             self._time_off += now - self._stepped_at
         self._stepped_at = now
         return now - self._time_off
@@ -80,15 +87,22 @@ class Vessel:
         self.node.add(self._skips + [Reading(*row) for row in rows.tolist()], uptime, now)
         self._skips, self.taken = [], end
         if not self._rounds:
+            self._finish(now)
+
+    def _finish(self, now: float) -> None:
+        if self._patience:
+            self.node.settle()
+        else:
             self.node.finish()
-            self._active_at = now
+        self.wakes_at = self._active_at = now
+        self._delivered_at = math.inf
 
     def _next_wake(self, carrier: Carrier, now: float) -> float:
         progress = self.progress
         if self._rounds:
             moment, is_waiting = self._rounds[0], progress.awaiting
         else:
-            is_settling = now < self._settles_until and not progress.settled
+            is_settling = now < self._delivered_at + self._patience and not progress.settled
             moment, is_waiting = math.inf, is_settling or not progress.delivered
             if not is_waiting:
                 return moment

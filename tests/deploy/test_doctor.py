@@ -10,7 +10,10 @@ from contextlib import contextmanager, suppress
 
 import pytest
 import serial
+from paho.mqtt.client import CallbackAPIVersion, Client
 
+from strandline.mission.file import load_mission
+from strandline.protocol.v1 import wire
 from strandline_agent.clock import Clock
 from strandline_coordinator.reporting.overview import report
 from strandline_coordinator.storage.store import Store
@@ -115,7 +118,13 @@ def test_a_log_file_is_checked_up_to_its_first_usable_reading(bundle):
     "file, old, new, check, expected",
     [
         ("mission.toml", "threshold =", "treshold =", "mission", "did you mean 'threshold'"),
-        ("mission.toml", "= 5.0", "= 6.0", "coordinator", "Copy the coordinator's mission"),
+        (
+            "mission.toml",
+            "= 5.0",
+            "= 6.0\nfollow_orders = false",
+            "coordinator",
+            "Copy the coordinator's mission",
+        ),
         ("mission.toml", "127.0.0.1", "localhost", "broker", "a host that the certificate names"),
         ("credentials.toml", 'password = "', 'password = "x', "broker", "username and password"),
         ("credentials.toml", "ca_file", "# ca_file", "broker", "this broker's CA"),
@@ -126,6 +135,29 @@ def test_a_log_file_is_checked_up_to_its_first_usable_reading(bundle):
 def test_a_wrong_setting_fails_its_check(bundle, file, old, new, check, expected):
     edit(bundle / file, old, new)
     assert re.match(f"FAIL .*{expected}", doctor(bundle)[check])
+
+
+@pytest.mark.parametrize(
+    "versions, expected",
+    [
+        ((3, 4), "FAIL it speaks wire version 3 and 4, and this node 1 and 2"),
+        (None, "warn .* only wire version 1"),
+    ],
+)
+def test_a_coordinator_of_another_release_is_named(mosquitto, tmp_path, versions, expected):
+    mission = init(tmp_path, mosquitto.url)
+    answer = wire.Mismatch(wire.ENQUIRY, load_mission(mission).fingerprint)
+    answer = wire.pack_downlink(wire.Versions(versions) if versions else answer)
+    other = Client(CallbackAPIVersion.VERSION2)
+    other.on_message = lambda *_: other.publish("sl/d/doctor", answer)
+    other.connect("127.0.0.1", mosquitto.port)
+    other.subscribe("sl/u/+")
+    other.loop_start()
+    try:
+        assert re.match(expected, doctor(mission)["coordinator"])
+    finally:
+        other.disconnect()
+        other.loop_stop()
 
 
 def test_another_nodes_name_gets_no_answer(bundle):

@@ -24,7 +24,6 @@ async def test_a_half_open_connection_is_given_up_and_nothing_is_lost(
     tmp_path, mosquitto, monkeypatch, caplog
 ):
     monkeypatch.setattr(connection, "ANSWER_TIMEOUT", 0.5)
-    monkeypatch.setattr(delivery, "ACK_TIMEOUT", 1.0)
     with Proxy(mosquitto.port) as proxy:
         async with (
             CoordinatorRuntime(MISSION, tmp_path / "base", Broker.parse(mosquitto.url)) as service,

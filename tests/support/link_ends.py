@@ -111,7 +111,7 @@ class Ends:
     def commit(self):
         return self.can_commit
 
-    def on_connect(self, link):
+    def on_connect(self):
         pass
 
     async def _stop(self, end):

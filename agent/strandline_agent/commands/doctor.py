@@ -61,8 +61,8 @@ def doctor(
         raise StrandlineError("--wait must be a number of seconds")
     if node is not None:
         check_node_name(node)
-    for package in ("strandline", "strandline_agent"):
-        logging.getLogger(package).setLevel(logging.ERROR)  # The findings say it all.
+    logging.disable(logging.WARNING)  # The findings say it all.
+    click.get_current_context().call_on_close(lambda: logging.disable(logging.NOTSET))
 
     async def examine() -> AsyncIterator[list[Finding]]:
         try:

@@ -1,22 +1,21 @@
-"""Checks of the way to the broker, and through it to the coordinator and back."""
+"""Checks of the way to the broker."""
 
 import asyncio
 import socket
 import ssl
-import time
 from contextlib import suppress
 
 from strandline.errors import StrandlineError, WireError
-from strandline.mission import FINGERPRINTED, Mission
-from strandline.protocol.v1 import wire
-from strandline.transport.mqtt.broker import Broker, down_topic, up_topic
+from strandline.mission import Mission
+from strandline.protocol.enquiry import EnquiryAnswer, read_answer
+from strandline.transport.mqtt.broker import Broker, down_topic
 from strandline.transport.mqtt.connection import Connection
-from strandline.transport.mqtt.credentials import COORDINATOR, FILE_NAME
+from strandline.transport.mqtt.credentials import FILE_NAME
 from strandline.transport.mqtt.dialling import LinkError
 from strandline.transport.mqtt.keepalive import Keepalive
+from strandline_agent.doctor.coordinator import check_coordinator
 from strandline_agent.doctor.finding import Finding, Verdict
 
-_ASK_AGAIN = 3.0  # seconds
 # OpenSSL's X509_V_ERR codes.
 _NOT_YET_VALID, _EXPIRED, _OTHER_HOST, _OTHER_ADDRESS = 9, 10, 62, 64
 _UNTRIED = Finding("coordinator", Verdict.SKIP, "needs the broker")
@@ -27,15 +26,13 @@ async def check_connection(
 ) -> list[Finding]:
     loop = asyncio.get_running_loop()
     connected: asyncio.Future[None] = loop.create_future()
-    answer: asyncio.Future[int] = loop.create_future()
+    answers: asyncio.Queue[EnquiryAnswer] = asyncio.Queue()
     topic, keepalive = down_topic(mission.topic, node), Keepalive.for_node(mission)
 
     def on_message(received_on: str, payload: bytes) -> None:
         with suppress(WireError):
-            match wire.unpack_downlink(payload):
-                case wire.Mismatch(wire.ENQUIRY, theirs) if received_on == topic:
-                    if not answer.done():
-                        answer.set_result(theirs)
+            if received_on == topic:
+                answers.put_nowait(read_answer(payload))
 
     def on_state(is_connected: bool) -> None:
         if is_connected:
@@ -43,7 +40,12 @@ async def check_connection(
 
     try:
         link = Connection(
-            broker, topic, on_message=on_message, on_state=on_state, keepalive=keepalive
+            broker,
+            topic,
+            on_message=on_message,
+            on_retained=lambda *_: None,
+            on_state=on_state,
+            keepalive=keepalive,
         )
     except StrandlineError as error:
         advice = f"Set ca_file in {FILE_NAME} to the CA's certificate, in PEM form."
@@ -56,7 +58,7 @@ async def check_connection(
             return [
                 _judge_login(broker),
                 *_judge_keepalive(mission, keepalive.seconds),
-                await _round_trip(link, mission, node, answer, wait),
+                await check_coordinator(link, mission, node, answers, wait),
             ]
         if not running.done():
             raise LinkError("unreachable", f"{broker} did not answer within {wait:g} s")
@@ -86,42 +88,6 @@ def _judge_keepalive(mission: Mission, granted: int) -> list[Finding]:
         "the mission, which saves two connections at each start."
     )
     return [Finding("keepalive", Verdict.WARN, fact, advice)]
-
-
-async def _round_trip(
-    link: Connection, mission: Mission, node: str, answer: asyncio.Future[int], wait: float
-) -> Finding:
-    if link.broker.username == COORDINATOR:
-        return Finding("coordinator", Verdict.SKIP, "needs a node's bundle, not the coordinator's")
-    enquiry = wire.pack_uplink(wire.Uplink(mission.fingerprint, wire.ENQUIRY, 0, 1, 0))
-    began = time.monotonic()
-    while not answer.done() and (left := began + wait - time.monotonic()) > 0:
-        link.publish(up_topic(mission.topic, node), enquiry)
-        await asyncio.wait([answer], timeout=min(left, _ASK_AGAIN))
-    if not answer.done():
-        fact = f"no answer within {wait:g} s"
-        return Finding("coordinator", Verdict.FAIL, fact, _why_silent(link.broker, mission, node))
-    if answer.result() != mission.fingerprint:
-        return Finding(
-            "coordinator",
-            Verdict.FAIL,
-            f"its mission has fingerprint {answer.result():08x}, not {mission.fingerprint:08x}",
-            f"Copy the coordinator's mission.toml here: {FINGERPRINTED} must be the same.",
-        )
-    took = (time.monotonic() - began) * 1000
-    return Finding("coordinator", Verdict.OK, f"answered in {took:,.0f} ms, with the same mission")
-
-
-def _why_silent(broker: Broker, mission: Mission, node: str) -> str:
-    """A broker drops what its ACL denies without a word, so that looks like no coordinator."""
-    advice = (
-        f"Start `strandline coordinator` on this broker, with topic {mission.topic!r}. The broker "
-        f"must let this user write {up_topic(mission.topic, node)} and read "
-        f"{down_topic(mission.topic, node)}."
-    )
-    if broker.username in (None, node):
-        return advice
-    return f"On a provisioned broker, this login works only as --node {broker.username}. {advice}"
 
 
 def _advice(error: LinkError, broker: Broker) -> str:

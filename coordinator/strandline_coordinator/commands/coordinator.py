@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import signal
 import time
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -39,7 +40,11 @@ from strandline_coordinator.runtime import CoordinatorRuntime
 def coordinator(
     mission_path: Path, state: Path, links: tuple[str, ...], max_nodes: int, monitor: str | None
 ) -> None:
-    """Collect the fleet's summaries, fuse them, and push the boundary back."""
+    """Collect the fleet's summaries, fuse them, and push the boundary back.
+
+    SIGHUP makes it read the mission file again, and the nodes then follow.
+    """
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     logging.getLogger("strandline").setLevel(logging.INFO)
     logging.getLogger("strandline_coordinator").setLevel(logging.INFO)
     mission = load_mission(mission_path)
@@ -51,6 +56,7 @@ def coordinator(
             runtime = CoordinatorRuntime(
                 mission, state, broker, links=links, mission_path=mission_path, max_nodes=max_nodes
             )
+            asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, runtime.reload)
             await running.enter_async_context(runtime)
             if address is not None:
                 # Only now, so that a coordinator with no monitor loads no web server or plotting.

@@ -20,6 +20,11 @@ class RosterWatch:
         self.roster = Roster() if self._path is None else Roster.read(self._path)
         self.unknown: dict[str, int] = {}  # frames, by device
 
+    @property
+    def is_kept(self) -> bool:
+        """A coordinator that is started without its bundle knows nothing of who was revoked."""
+        return self._stamp is not None
+
     def refresh(self) -> bool:
         """Read the file again if it has changed, and say whether the roster did."""
         if self._path is None or (stamp := self._take_stamp()) == self._stamp:

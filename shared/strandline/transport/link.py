@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline.transport.limits import Limits, LinkKind
 from strandline.transport.mqtt.broker import Broker
@@ -88,9 +87,11 @@ class Inbox(Protocol):
     def commit(self) -> bool:
         """Store all that has been received now, and say whether that worked."""
 
-    def on_connect(self, link: "BaseLink") -> None: ...
+    def on_connect(self) -> None:
+        """Nodes can now be reached without their speaking first."""
 
-    def hear_beacon(self, link: "BaseLink", beacon: bytes) -> None: ...
+    def hear_beacon(self, beacon: bytes) -> None:
+        """From another coordinator, on a link that lets two hear each other."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,12 +118,3 @@ class BaseLink(ABC):
     @abstractmethod
     def send(self, node: str, frame: bytes) -> None:
         """Send now or with the node's next frame, or not at all."""
-
-    def announce(self, beacon: bytes) -> None:
-        """Tell any other coordinator of this one, if the link has a way."""
-        return
-
-
-def refuse_address(address: str, name: str) -> None:
-    if address:
-        raise StrandlineError(f"--link {name} takes no address: the mission's `broker` gives it")

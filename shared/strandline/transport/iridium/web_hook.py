@@ -18,7 +18,7 @@ from strandline.errors import StrandlineError
 from strandline.transport.iridium.service import RockBlockService
 from strandline.transport.limits import LinkKind
 from strandline.transport.link import BaseSetup
-from strandline.transport.narrow.base_end import NarrowBaseLink
+from strandline.transport.narrow.base_end import NarrowBaseLink, Uplink
 
 log = logging.getLogger(__name__)
 # What aiohttp has to say is of malformed requests, which are their senders' problem.
@@ -45,8 +45,9 @@ class WebHookLink(NarrowBaseLink):
             )
         self._host, self._port = parts[1] or "127.0.0.1", int(parts[2])
         self._service = RockBlockService(setup.mission_path)
-        self._committed: deque[tuple[str, str, bytes]] = deque(maxlen=_REMEMBERED)
+        self._committed: deque[tuple[str, Uplink]] = deque(maxlen=_REMEMBERED)
         self._sending: dict[str, asyncio.Task[None]] = {}
+        self._fatal: asyncio.Queue[StrandlineError] = asyncio.Queue()
 
     async def run(self) -> None:
         app = web.Application(client_max_size=_LARGEST_POST)
@@ -58,7 +59,7 @@ class WebHookLink(NarrowBaseLink):
             await runner.setup()
             try:
                 await self._listen(runner)
-                await asyncio.Event().wait()
+                raise await self._fatal.get()
             finally:
                 self.connected = False
                 await runner.cleanup()
@@ -95,16 +96,25 @@ class WebHookLink(NarrowBaseLink):
             # Only what is signed counts: the fields beside the token could say anything.
             signed = self._service.verified(fields["JWT"])
             frame = bytes.fromhex(signed.get("data") or "")
-            message = str(signed["imei"]), str(signed["momsn"]), frame
+            imei, number = str(signed["imei"]), str(signed["momsn"])
         except jwt.InvalidTokenError:
             self.refuse("its signature is not the RockBLOCK service's")
             return web.Response(status=HTTPStatus.UNAUTHORIZED)
         except (ValueError, LookupError, TypeError, RecursionError, OSError):
             self.refuse("it is not a RockBLOCK message")
             return web.Response(status=HTTPStatus.BAD_REQUEST)
-        if frame and message not in self._committed:  # A mailbox check has no frame.
-            self.hear(message[0], frame, message[0])
-            if not self.inbox.commit():
-                return web.Response(status=HTTPStatus.SERVICE_UNAVAILABLE)
-            self._committed.append(message)
-        return web.Response(text="OK")
+        is_taken = self._take(number, Uplink(imei, frame, imei))
+        return web.Response(status=HTTPStatus.OK if is_taken else HTTPStatus.SERVICE_UNAVAILABLE)
+
+    def _take(self, number: str, uplink: Uplink) -> bool:
+        if not uplink.frame or (number, uplink) in self._committed:  # A mailbox check has no frame.
+            return True
+        try:
+            self.hear(uplink)
+            is_committed = self.inbox.commit()
+        except StrandlineError as error:  # aiohttp would only log it, and serve on.
+            self._fatal.put_nowait(error)
+            return False
+        if is_committed:
+            self._committed.append((number, uplink))
+        return is_committed

@@ -10,7 +10,7 @@ from strandline.transport.limits import LinkKind
 from strandline.transport.link import BaseSetup
 from strandline.transport.mqtt.connection import Connection
 from strandline.transport.mqtt.credentials import broker_with_credentials
-from strandline.transport.narrow.base_end import NarrowBaseLink
+from strandline.transport.narrow.base_end import NarrowBaseLink, Uplink
 
 _ADDRESS = re.compile(r"(\w+://[^/]+)/([\w.-]+(?:@[\w.-]+)?)/?", re.ASCII)
 
@@ -38,8 +38,8 @@ class NetworkServerLink(NarrowBaseLink):
         )
 
     @abstractmethod
-    def handle(self, topic: str, event: Any) -> None:
-        """Pass an uplink on our port to `hear`. Any error of form is caught."""
+    def read(self, topic: str, event: Any) -> Uplink | None:
+        """The event, if it is an uplink on our port. Any error of form is caught."""
 
     async def run(self) -> None:
         await self.connection.run()
@@ -49,9 +49,12 @@ class NetworkServerLink(NarrowBaseLink):
 
     def _on_message(self, topic: str, payload: bytes) -> None:
         try:
-            self.handle(topic, json.loads(payload))
+            uplink = self.read(topic, json.loads(payload))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             self.refuse(f"it is not the JSON of {self.name}; is the server set to protobuf?")
+            return
+        if uplink is not None:
+            self.hear(uplink)
 
     def _on_state(self, connected: bool) -> None:
         self.connected = connected

@@ -5,6 +5,7 @@ from typing import Any
 
 from strandline.transport.lorawan.airtime import PORT
 from strandline.transport.lorawan.network_server import NetworkServerLink
+from strandline.transport.narrow.base_end import Uplink
 
 
 class ThingsStackLink(NetworkServerLink):
@@ -12,12 +13,12 @@ class ThingsStackLink(NetworkServerLink):
     example = "mqtts://eu1.cloud.thethings.network/survey@ttn"
     subscription = "v3/{}/devices/+/up"
 
-    def handle(self, topic: str, event: Any) -> None:
-        uplink = event["uplink_message"]
-        if uplink.get("f_port") == PORT:
-            frame = b64decode(uplink["frm_payload"], validate=True)
-            device = event["end_device_ids"]["dev_eui"].upper()
-            self.hear(device, frame, topic.removesuffix("/up"))
+    def read(self, topic: str, event: Any) -> Uplink | None:
+        message = event["uplink_message"]
+        if message.get("f_port") != PORT:
+            return None
+        frame = b64decode(message["frm_payload"], validate=True)
+        return Uplink(event["end_device_ids"]["dev_eui"].upper(), frame, topic.removesuffix("/up"))
 
     def enqueue(self, address: str, frame: bytes) -> None:
         downlink = {"f_port": PORT, "frm_payload": b64encode(frame).decode(), "priority": "NORMAL"}

@@ -1,5 +1,6 @@
 """Both ends of the link through the mission's broker."""
 
+from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline.transport.limits import Limits, LinkKind
 from strandline.transport.link import (
@@ -8,7 +9,6 @@ from strandline.transport.link import (
     Needs,
     NodeLink,
     NodeSetup,
-    refuse_address,
 )
 from strandline.transport.mqtt.broker import down_topic, publish_size, up_topic
 from strandline.transport.mqtt.connection import Connection
@@ -37,7 +37,7 @@ class MqttNodeLink(NodeLink):
     kind = LinkKind.MQTT
 
     def __init__(self, address: str, setup: NodeSetup) -> None:
-        refuse_address(address, "mqtt")
+        _refuse_address(address)
         self._setup = setup
         self._up_topic = up_topic(setup.mission.topic, setup.name)
         self._down_topic = down_topic(setup.mission.topic, setup.name)
@@ -85,7 +85,7 @@ class MqttNodeLink(NodeLink):
 
 class MqttBaseLink(BaseLink):
     def __init__(self, address: str, setup: BaseSetup) -> None:
-        refuse_address(address, "mqtt")
+        _refuse_address(address)
         self._inbox = setup.inbox
         self._prefix = setup.inbox.mission.topic
         self._up_prefix = up_topic(self._prefix, "")
@@ -108,12 +108,9 @@ class MqttBaseLink(BaseLink):
     def send(self, node: str, frame: bytes) -> None:
         self.connection.publish(down_topic(self._prefix, node), frame)
 
-    def announce(self, beacon: bytes) -> None:
-        self.connection.publish(self._beacon_topic, beacon)
-
     def _on_message(self, topic: str, payload: bytes) -> None:
         if topic == self._beacon_topic:
-            self._inbox.hear_beacon(self, payload)
+            self._inbox.hear_beacon(payload)
         else:
             self._inbox.receive(self, topic.removeprefix(self._up_prefix), payload)
 
@@ -122,4 +119,9 @@ class MqttBaseLink(BaseLink):
         if connected:
             # A broker provisioned by the first release does not let us read this; all else works.
             self.connection.subscribe(self._beacon_topic)
-            self._inbox.on_connect(self)
+            self._inbox.on_connect()
+
+
+def _refuse_address(address: str) -> None:
+    if address:
+        raise StrandlineError("--link mqtt takes no address: the mission's `broker` gives it")

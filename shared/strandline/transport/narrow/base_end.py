@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from abc import abstractmethod
+from typing import NamedTuple
 
 from strandline.transport.limits import Limits, LinkKind
 from strandline.transport.link import BaseLink, BaseSetup
@@ -11,6 +12,12 @@ from strandline.transport.narrow.downlinks import downlink_limits
 from strandline.transport.narrow.ration_file import RationFile
 
 log = logging.getLogger(__name__)
+
+
+class Uplink(NamedTuple):
+    device: str  # a DevEUI in upper case, or an IMEI
+    frame: bytes
+    address: str  # what `enqueue` needs to reach the device
 
 
 class NarrowBaseLink(BaseLink):
@@ -27,11 +34,10 @@ class NarrowBaseLink(BaseLink):
     def enqueue(self, address: str, frame: bytes) -> None:
         """Leave it for the modem's next session, in place of any that still waits."""
 
-    def hear(self, device: str, frame: bytes, address: str) -> None:
-        """`address` is what `enqueue` needs to reach this device."""
-        if (node := self.inbox.node_of(device)) is not None:
-            self._addresses[node] = address
-            self.inbox.receive(self, node, frame)
+    def hear(self, uplink: Uplink) -> None:
+        if (node := self.inbox.node_of(uplink.device)) is not None:
+            self._addresses[node] = uplink.address
+            self.inbox.receive(self, node, uplink.frame)
 
     def refuse(self, reason: str) -> None:
         self._refused += 1
@@ -43,8 +49,10 @@ class NarrowBaseLink(BaseLink):
         return downlink_limits(self.kind, self.inbox.mission, ration, time.monotonic())
 
     def send(self, node: str, frame: bytes) -> None:
+        if node not in self._addresses:
+            return
         limits = self.limits(node)
-        if node in self._addresses and limits.frames_now and len(frame) <= limits.largest_frame:
+        if limits.frames_now and len(frame) <= limits.largest_frame:
             self._file.rations[node].spend(1, time.monotonic())
             self._file.save()
             self.enqueue(self._addresses[node], frame)
