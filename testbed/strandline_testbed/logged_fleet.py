@@ -19,7 +19,7 @@ from strandline.mission.geography import Area
 from strandline.mission.reading import TRANSDUCER
 from strandline_agent.sources.logs import open_log
 from strandline_agent.sources.logs.explanation import why_no_readings
-from strandline_agent.sources.logs.log import Log, NoPositions
+from strandline_agent.sources.logs.log import Log, NoPositions, NoValues
 from strandline_agent.sources.logs.source import check_frame
 from strandline_agent.sources.screen import Screen
 from strandline_agent.sources.source import Request
@@ -69,6 +69,9 @@ def read_fleet(
     except NoPositions as error:
         advice = "If its positions are in another log, give both, with --node-name NAME"
         raise StrandlineError(f"{error}. {advice}") from None
+    except NoValues as error:
+        advice = ". If it has the positions for another log's values, give --node-name NAME"
+        raise StrandlineError(f"{error}{advice * (len(paths) > 1 and not node_name)}") from None
     names = _node_names([node_name or book.node for book in reader.books if len(book.rows)])
     by_node: dict[str, list[Logbook]] = defaultdict(list)
     for book in reader.books:

@@ -75,7 +75,7 @@ class SignalKDecoder:
 
     def _entry(self, vessel: str, update: dict[str, Any], path: str, value: Any) -> Iterator[Event]:
         time = parse_time(str(update.get("timestamp", "")))
-        identifies = self._is_wanted(path) or not (self._request.wants_values or _is_ais(update))
+        identifies = path != _POSITION or not (self._request.wants_values or _is_ais(update))
         if self._own is None and vessel != _SELF and identifies:
             self._own = vessel
             if vessel in self._other_fixes:
