@@ -19,9 +19,9 @@ def neighbours(square: Square, squares: Container[Square]) -> Iterator[Square]:
         yield from (other for x in xs for y in ys if (other := Square(x, y, size)) in squares)
 
 
-def blend(square: Square, steps: Floats, drafts: Mapping[Square, Draft]) -> tuple[Floats, Floats]:
-    """The estimate and the deviation. Finer drafts have more say."""
-    totals = np.zeros((3, len(steps), len(steps)))
+def blend(square: Square, steps: Floats, drafts: Mapping[Square, Draft]) -> Floats:
+    """The planes of a draft. Finer drafts have more say."""
+    totals = np.zeros((5, len(steps), len(steps)))
     for other in neighbours(square, drafts):
         draft = drafts[other]
         across = (square.left - other.left + steps * square.size) / other.size
@@ -32,9 +32,10 @@ def blend(square: Square, steps: Floats, drafts: Mapping[Square, Draft]) -> tupl
             say = np.outer(say_up[rows], say_across[columns]) * (square.size / other.size) ** 2
             own_steps = np.linspace(-MARGIN, 1 + MARGIN, draft.planes.shape[1])
             part = totals[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-            part[:2] += say * resample(draft.planes, own_steps, across[columns], up[rows])
-            part[2] += say
-    return totals[0] / totals[2], totals[1] / totals[2]
+            part[:-1] += say * resample(draft.planes, own_steps, across[columns], up[rows])
+            part[-1] += say
+    planes: Floats = totals[:-1] / totals[-1]
+    return planes
 
 
 def _say(at: Floats) -> Floats:

@@ -5,35 +5,44 @@ from scipy.ndimage import distance_transform_edt
 
 from strandline.arrays import Bools, Floats
 from strandline_coordinator.mapping.fit.pixels import resample
+from strandline_coordinator.mapping.fit.quadtree import Square
+from strandline_coordinator.mapping.points import Points, along_runs
 
-_PIXELS = 32  # along a tile's side; lengths here are in these
+_PIXELS = 24  # along a tile's side; lengths here are in these
 _STEPS = np.arange(-_PIXELS, 2 * _PIXELS + 1) / _PIXELS
-_LEAST_REACH, _MOST_REACH = 1.5, 16
+_LEAST_REACH, _MOST_REACH = 1.2, 12
 #: Tracks' surroundings have met where their outline has shrunk to this share of its longest.
 _MET = 0.6
 #: A gap is bridged if its radius is within this many reaches.
 _BRIDGED = 4.0
-_REMOTE = 4.0  # reaches
+_UNRESOLVED = 1.5
+_STRIDES_IN_REACH = 20  # from one reading to the next
 
 
-def coverage(xy: Floats, steps: Floats) -> tuple[Floats, Floats]:
-    """How far each pixel is inside surveyed ground, in tiles; and how remote from it, up to 1."""
+def coverage(points: Points, square: Square, steps: Floats) -> tuple[Floats, float]:
+    """How far each pixel is inside surveyed ground, and the reach beside a track, in cells."""
+    pixel = square.size / _PIXELS
+    xy = square.shares(along_runs(points, pixel)["xy"])
     column, row = np.rint((xy.T + 1) * _PIXELS).clip(0, 3 * _PIXELS).astype(np.int64)
     visited = np.zeros((len(_STEPS),) * 2, np.bool_)
     visited[row, column] = True
     distance = _distance_to(visited)
     spacing = _half_spacing(distance)
     reach = max(spacing, _LEAST_REACH)
-    inside = reach - distance
+    if spacing <= _UNRESOLVED and (
+        stride := np.median(np.hypot(*points["run"].T) / points["readings"])
+    ):
+        # The tracks may be much closer together than these pixels can show.
+        reach = min(reach, _STRIDES_IN_REACH * float(stride) / pixel)
+    inside = reach - distance - max(1 - reach, 0)
     if spacing:
-        radius = _BRIDGED * spacing
+        radius = _BRIDGED * min(reach, spacing)
         # Beyond the window nothing is known, so gaps are not bridged out to its edge.
         is_open = distance > radius
         is_open[[0, -1]] |= distance[[0, -1]] > reach
         is_open[:, [0, -1]] |= distance[:, [0, -1]] > reach
-        inside = np.maximum(inside, _distance_to(is_open) - radius)
-    inside = resample(inside, _STEPS, steps, steps)
-    return inside / _PIXELS, (-inside / (_REMOTE * reach)).clip(0, 1)
+        inside = np.maximum(inside, _distance_to(is_open) - max(radius, 1) - 0.5)
+    return resample(inside, _STEPS, steps, steps) * pixel, max(reach, 1) * pixel
 
 
 def _half_spacing(distance: Floats) -> float:

@@ -5,11 +5,12 @@ from scipy.ndimage import gaussian_filter, map_coordinates, maximum_filter, unif
 from scipy.special import expit
 
 from strandline.arrays import Floats, Ints
+from strandline_coordinator.mapping.fit.pixels import corners
 from strandline_coordinator.mapping.points import Points, are_tallies, shares_above
 
 _FRESH = 0.5
 #: A reading is at most this many deviations from the estimate: on the hazard's side, and the other.
-_HAZARD_DEVIATIONS, _SAFE_DEVIATIONS = 1.0, 3.0
+_HAZARD_DEVIATIONS, _SAFE_DEVIATIONS = 1.4, 3.0
 _SPOT_WINDOWS = (3, 5, 9, 17)  # pixels
 #: A spot must gain this much log-likelihood beyond the log of the number of places tested.
 _SPOT_BAR = 5.0
@@ -37,12 +38,12 @@ def honour_values(
     weights = points["readings"] * points["freshness"]
     means = (np.bincount(place, weights * values) / np.bincount(place, weights))[place]
     allowance = np.hypot(points["tolerance"] / 2, 2 * noise)
-    corners = _corners(at, len(estimate))
+    around = corners(at, len(estimate))
     is_missed = np.abs(means - map_coordinates(estimate, at, order=1)) > 2 * allowance
     if is_missed.any():
         missed, gaps = (
-            corners[:, is_missed],
-            means[is_missed] - estimate.take(corners[:, is_missed]),
+            around[:, is_missed],
+            means[is_missed] - estimate.take(around[:, is_missed]),
         )
         up, down = (_spread(missed, side * gaps, len(estimate)) for side in (1, -1))
         if hazard:
@@ -53,7 +54,7 @@ def honour_values(
     gaps = values - map_coordinates(estimate, at, order=1)
     is_safe = gaps * (hazard or 0) < 0
     needed = np.abs(gaps) / np.where(is_safe, _SAFE_DEVIATIONS, _HAZARD_DEVIATIONS)
-    np.maximum.at(deviation.reshape(-1), corners.ravel(), np.tile(needed, 4))
+    np.maximum.at(deviation.reshape(-1), around.ravel(), np.tile(needed, 4))
 
 
 def honour_labels(log_odds: Floats, at: Floats, points: Points, level: float, flips: float) -> None:
@@ -74,7 +75,7 @@ def honour_labels(log_odds: Floats, at: Floats, points: Points, level: float, fl
 
 def _spots(log_odds: Floats, at: Floats, above: Floats, below: Floats, flips: float) -> Floats:
     pixel = np.ravel_multi_index(tuple(np.rint(at).astype(np.int64)), log_odds.shape)
-    counts = np.array([np.bincount(pixel, each, log_odds.size) for each in (above, below)])
+    counts = np.array([np.bincount(pixel, each, log_odds.size) for each in (above, below)], float)
     counts *= _MOST_LABELS / np.maximum(counts.sum(axis=0), _MOST_LABELS)
     seen = np.flatnonzero(counts.sum(axis=0))
     expected = flips + (1 - 2 * flips) * expit(log_odds.take(seen))
@@ -95,14 +96,8 @@ def _spots(log_odds: Floats, at: Floats, above: Floats, below: Floats, flips: fl
     return spots
 
 
-def _corners(at: Floats, side: int) -> Ints:
-    row, column = np.minimum(at.astype(np.int64), side - 2)
-    corners: Ints = row * side + column + np.array([[0], [1], [side], [side + 1]])
-    return corners
-
-
-def _spread(corners: Ints, amounts: Floats, side: int) -> Floats:
+def _spread(pixels: Ints, amounts: Floats, side: int) -> Floats:
     """The largest amount at each corner, and half of it at the next."""
     plane = np.zeros((side, side))
-    np.maximum.at(plane.reshape(-1), corners.ravel(), amounts.ravel())
+    np.maximum.at(plane.reshape(-1), pixels.ravel(), amounts.ravel())
     return np.maximum(plane, maximum_filter(plane, 3) / 2)

@@ -31,9 +31,11 @@ class Kernels:
 
     def bells(self, squared_distances: Singles) -> Singles:
         """Each width's kernel, with a height of one."""
-        rates = (-0.5 / self.widths**2).astype(np.float32)
-        exponents: Singles = np.multiply.outer(rates, squared_distances)
-        return np.exp(np.maximum(exponents, _LEAST_EXPONENT, out=exponents), out=exponents)
+        bells = np.empty((len(self.widths), *squared_distances.shape), np.float32)
+        for bell, width in zip(bells, self.widths.tolist(), strict=True):
+            np.multiply(squared_distances, -0.5 / width**2, out=bell)
+            np.exp(bell.clip(_LEAST_EXPONENT, 0, out=bell), out=bell)
+        return bells
 
     def between(self, these: Floats, those: Floats) -> Singles:
         across, up = offsets(self.turned(these), self.turned(those))
@@ -47,8 +49,8 @@ class Kernels:
         step = max(self.widths[0] / 3, (steps[1] - steps[0]) * math.exp(-abs(self.stretch) / 2))
         step = min(step, 1 / 48)
         across, up = (
-            self.bells(np.subtract.outer(at, np.arange(start, stop + step, step)).astype("f4") ** 2)
-            for at, start, stop in zip(self.turned(centres).T, low, high, strict=True)
+            self.bells((at[:, None] - np.arange(start, stop + step, step, np.float32)) ** 2)
+            for at, start, stop in zip(self.turned(centres).T.astype("f4"), low, high, strict=True)
         )
         across *= np.multiply.outer(self.variances, weights).astype(np.float32)[:, :, None]
         picture = across.reshape(-1, across.shape[2]).T @ up.reshape(-1, up.shape[2])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from strandline.arrays import Floats
+from strandline.arrays import Floats, Ints
 
 MARGIN = 1 / 8
 
@@ -18,7 +18,16 @@ def resample(plane: Floats, steps: Floats, across: Floats, up: Floats) -> Floats
     return _hats(steps, up) @ plane @ _hats(steps, across).T
 
 
+def corners(at: Floats, side: int) -> Ints:
+    """The flat indices of the four corners around each row and column, which are in fractions."""
+    row, column = np.minimum(at.astype(np.int64), side - 2)
+    around: Ints = row * side + column + np.array([[0], [1], [side], [side + 1]])
+    return around
+
+
 def _hats(steps: Floats, at: Floats) -> Floats:
-    apart = (at.clip(steps[0], steps[-1])[:, None] - steps) / (steps[1] - steps[0])
-    hats: Floats = np.maximum(1 - np.abs(apart), 0)
+    position = (at.clip(steps[0], steps[-1]) - steps[0]) / (steps[1] - steps[0])
+    before, rows = np.minimum(position.astype(np.int64), len(steps) - 2), np.arange(len(at))
+    hats = np.zeros((len(at), len(steps)))
+    hats[rows, before], hats[rows, before + 1] = 1 + before - position, position - before
     return hats

@@ -18,7 +18,10 @@ _SMALLEST = 8  # cells
 _SMALLEST_IN_KERNELS = 4
 _MOST_FROM_A_NEIGHBOUR = 1500
 #: The detail that one square may hold, and that one pixel in a square of 32 may on average.
-_MOST_DETAIL, _MOST_DETAIL_IN_A_PIXEL = 150.0, 6.0
+_MOST_DETAIL, _MOST_DETAIL_IN_A_PIXEL = 115.0, 6.0
+#: A square narrower than this many lengths of track for each unit of detail shows all that its
+#: profiles can, so it is divided only when it holds much more.
+_FINE_ENOUGH, _MOST_DETAIL_IF_FINE = 7.0, 700.0
 #: Of a window's 24 × 24 blocks: evidence in so few is a mere spot, and in so many is a survey.
 _SPOT, _SURVEY = 4, 16
 _AROUND = np.array([(0, 0), *((x, y) for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y)])
@@ -64,6 +67,7 @@ def leaves(points: Points, mission: Mission) -> list[Leaf]:
     # However long a sensor stays in one cell, it shows no more of the ground's shape.
     cell, detail = np.cumsum(apart > 0) - 1, points["detail"] * points["freshness"] ** 0.5
     details = _running(detail / np.maximum(np.bincount(cell, detail), 1)[cell])
+    lengths = _running(np.hypot(*points["run"].T) * points["freshness"] ** 0.5)
 
     @cache
     def blocks(size: int) -> Floats:
@@ -76,13 +80,15 @@ def leaves(points: Points, mission: Mission) -> list[Leaf]:
         first = z_order(around)
         exists = ((around >= -REACH) & (around < REACH)).all(axis=2)
         starts, stops = np.searchsorted(codes, [first, first + size**2 * exists])
-        own = details[stops[:, 0]] - details[starts[:, 0]]
+        own, length = (total[stops[:, 0]] - total[starts[:, 0]] for total in (details, lengths))
+        most = np.where(size * own < _FINE_ENOUGH * length, _MOST_DETAIL_IF_FINE, _MOST_DETAIL)
         near, spread, pixels = (
             (total[stops] - total[starts]).sum(axis=1)
             for total in (details, blocks(size // 8), blocks(size // 32))
         )
         is_empty, crowding = starts[:, 0] == stops[:, 0], near / np.maximum(pixels, 1)
-        divides = (own > _MOST_DETAIL) | (crowding > _MOST_DETAIL_IN_A_PIXEL) | (spread <= _SPOT)
+        divides = (own > most) | (crowding > _MOST_DETAIL_IN_A_PIXEL)
+        divides |= spread <= np.clip(near / 3, _SPOT, _SURVEY)
         divides &= ~is_empty & (size > max(smallest, _SMALLEST))
         in_area = ((corners < area[2:]) & (corners + size > area[:2])).all(axis=1)
         is_wanted = ~is_empty | (in_area & (spread >= np.clip(near / 2, _SPOT, _SURVEY)))

@@ -9,17 +9,17 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg.blas import strmm
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.blas import strsm
+from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
 
 from strandline.arrays import Floats
 from strandline_coordinator.mapping.fit.kernels import Kernels, Singles, mix, offsets
 
 _JITTER = 1e-5  # of the prior's variance: the kernels are in single precision
-_LONGEST_STEP = 2.0
+_LONGEST_STEP = 2.5
 _MOST_STRETCH = 2.0
 #: How firmly the log-variances keep to their first guess and to its shape; and kernels stay round.
-_FIRMNESS, _SMOOTHNESS, _ROUNDNESS = 0.1, 0.7, 8.0
+_FIRMNESS, _SMOOTHNESS, _ROUNDNESS = 0.05, 0.4, 5.0
 
 
 class Observations(Protocol):
@@ -38,14 +38,14 @@ class Posterior:
     nugget: float  # the variance that no kernel explains
     centres: Floats
     weights: Floats
-    whitener: Singles  # the inverse of the covariance's Cholesky factor
+    factor: Singles  # Cholesky's, of the bins' covariance
 
     def mean(self, steps: Floats) -> Floats:
         return self.kernels.draw(self.centres, self.weights, steps)
 
     def variance(self, steps: Floats) -> Floats:
         grid = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
-        whitened = strmm(1.0, self.whitener, self.kernels.between(grid, self.centres).T, lower=1)
+        whitened = strsm(1.0, self.factor, self.kernels.between(grid, self.centres).T, lower=1)
         prior = self.kernels.variances.sum()
         left = np.maximum(prior - np.einsum("ij,ij->j", whitened, whitened), _JITTER * prior)
         return np.reshape(left, (len(steps), len(steps)))
@@ -59,7 +59,8 @@ def regress(
     firmness = _firmness(len(guess.widths))
     setting, kernels, pairs = start, guess, _Pairs(centres, guess)
     for done in range(rounds):
-        whitener = _whitener(pairs.covariance, seen.noise + nugget, kernels)
+        factor = _factor(pairs.covariance, seen.noise + nugget, kernels)
+        whitener = dtrtri(factor, lower=1, overwrite_c=1)[0]
         weights = whitener.T @ (whitener @ seen.values)
         precision = np.einsum("ij,ij->j", whitener, whitener)
         if done >= settling:
@@ -71,9 +72,9 @@ def regress(
             pairs, nugget = _Pairs(centres, kernels), float(np.exp(setting[-3]))
         unexplained = np.maximum(1 / precision - seen.noise, 1e-6 / precision)
         seen.reweigh(seen.values - weights / precision, unexplained)
-    whitener = _whitener(pairs.covariance, seen.noise + nugget, kernels)
-    weights = whitener.T @ (whitener @ seen.values)
-    return Posterior(kernels, nugget, centres, weights, whitener.astype(np.float32))
+    factor = _factor(pairs.covariance, seen.noise + nugget, kernels)
+    weights = dpotrs(factor, seen.values, lower=1)[0]
+    return Posterior(kernels, nugget, centres, weights, factor.astype(np.float32))
 
 
 class _Pairs:
@@ -113,12 +114,11 @@ class _Pairs:
         return (moves @ weights - traces) / 2, (whitened @ whitened.T / 2).astype(np.float64)
 
 
-def _whitener(covariance: Singles, noise: Floats, kernels: Kernels) -> Floats:
+def _factor(covariance: Singles, noise: Floats, kernels: Kernels) -> Floats:
     total = covariance.T.astype(np.float64)
     total[np.diag_indices_from(total)] += noise + _JITTER * kernels.variances.sum()
-    factor, _ = dpotrf(total, lower=1, overwrite_a=1)
-    inverse: Floats = dtrtri(factor, lower=1, overwrite_c=1)[0]
-    return inverse
+    factor: Floats = dpotrf(total, lower=1, overwrite_a=1)[0]
+    return factor
 
 
 def _firmness(widths: int) -> Floats:

@@ -4,7 +4,6 @@ import numpy as np
 
 from strandline.arrays import Floats
 from strandline_coordinator.mapping.fit.kernels import Kernels
-from strandline_coordinator.mapping.fit.pixels import steps_over
 
 _C = 50.0
 _WIDTHS = (1.2, 0.5, 0.2)  # in tiles
@@ -12,7 +11,7 @@ _BLOCKS = 5  # along a tile's side
 _LOG_ODDS_AT_THE_MARGIN = 2.0
 
 
-def svm_log_odds(centres: Floats, counts: Floats, width: float | None, pixels: int) -> Floats:
+def svm_log_odds(centres: Floats, counts: Floats, width: float | None, steps: Floats) -> Floats:
     """Each pixel's decision value, scaled to log-odds."""
     layer, row = np.nonzero(counts > 1e-3)
     xy, labels, weights = centres[row], 1.0 - 2 * layer, counts[layer, row]
@@ -21,8 +20,8 @@ def svm_log_odds(centres: Floats, counts: Floats, width: float | None, pixels: i
     kernels = _kernel(width) if width else _cross_validate(xy, labels, weights)
     shares, offset = _train(kernels.between(xy, xy).astype(np.float64), labels, weights)
     if not shares.any():
-        return np.full((len(steps_over(pixels)),) * 2, _LOG_ODDS_AT_THE_MARGIN * offset)
-    return _LOG_ODDS_AT_THE_MARGIN * (kernels.draw(xy, shares, steps_over(pixels)) + offset)
+        return np.full((len(steps),) * 2, _LOG_ODDS_AT_THE_MARGIN * offset)
+    return _LOG_ODDS_AT_THE_MARGIN * (kernels.draw(xy, shares, steps) + offset)
 
 
 def _kernel(width: float) -> Kernels:

@@ -9,10 +9,9 @@ from strandline.model.field import Field
 from strandline.model.field_tile import STEEPNESS, Tile
 from strandline_coordinator.mapping.corrections.mask import Mask
 from strandline_coordinator.mapping.fit.blend import blend, neighbours
-from strandline_coordinator.mapping.fit.coverage import coverage
 from strandline_coordinator.mapping.fit.detail import honour_labels, honour_values
 from strandline_coordinator.mapping.fit.draft import Draft, draft
-from strandline_coordinator.mapping.fit.pixels import MARGIN, steps_over
+from strandline_coordinator.mapping.fit.pixels import MARGIN, corners, steps_over
 from strandline_coordinator.mapping.fit.quadtree import Leaf, Square
 from strandline_coordinator.mapping.points import Points, along_runs
 
@@ -51,13 +50,15 @@ class Tiling:
         self, window: Points, leaf: Leaf, drafts: Mapping[Square, Draft], mask: Mask | None
     ) -> Tile:
         square, own, steps = leaf.square, drafts[leaf.square], steps_over(leaf.pixels)
-        estimate, deviation = blend(square, steps, drafts)
-        places = along_runs(window, square.size / leaf.pixels)
-        xy = square.shares(places["xy"])
-        inside, remoteness = coverage(xy, steps)
-
-        is_near = (np.abs(xy - 0.5) <= 0.5 + MARGIN).all(axis=1)
-        places, at = places.compress(is_near), (xy[is_near, ::-1].T + MARGIN) * leaf.pixels
+        estimate, deviation, inside, remoteness = blend(square, steps, drafts)
+        step = square.size / leaf.pixels
+        is_near = np.abs(square.shares(window["xy"]) - 0.5).max(axis=1) <= 0.5 + 2 * MARGIN
+        places = along_runs(window.compress(is_near), step)
+        at = (square.shares(places["xy"])[:, ::-1].T + MARGIN) * leaf.pixels
+        is_near = ((at >= 0) & (at <= len(steps) - 1)).all(axis=0)
+        places, at = places.compress(is_near), at[:, is_near]
+        inside /= step
+        inside.put(corners(at, len(steps)), 1)
         if own.labelled_at is None:
             honour_values(estimate, deviation, at, places, own.noise, self._mission.hazard_label)
             margin = np.abs(estimate - (self._mission.threshold or 0))
@@ -68,7 +69,7 @@ class Tiling:
             estimate /= np.hypot(1, remoteness * estimate / (STEEPNESS * _SUREST_GUESS))
 
         extra = round(MARGIN * leaf.pixels)
-        planes = np.array([estimate, deviation, inside * leaf.pixels, np.ones_like(inside)])
+        planes = np.array([estimate, deviation, inside, np.ones_like(inside)])
         planes = planes[:, extra:-extra, extra:-extra]
         if mask is not None:
             planes[-1] = mask.clearance(*square, leaf.pixels)

@@ -44,11 +44,11 @@ class Warp:
     def slope(self, values: Floats) -> Floats:
         return np.ones_like(values) if self.floor is None else 1 / self._heights(values)
 
-    def undo(self, mean: Floats, deviation: Floats, highest: float) -> tuple[Floats, Floats]:
+    def undo(self, mean: Floats, deviation: Floats) -> tuple[Floats, Floats]:
         """The median, and a deviation that covers the longer, upper tail."""
         if self.floor is None:
             return mean, deviation
-        height = np.exp(np.minimum(mean, math.log(2 * (highest - self.floor))))
+        height = np.exp(mean)
         return self.floor + height, height * np.expm1(np.minimum(deviation, 3))
 
     def _heights(self, values: Floats) -> Floats:
