@@ -20,18 +20,18 @@ TOTALS = {
     "uplink_bytes": "#bytes-uplink",
     "downlink_bytes": "#bytes-downlink",
     "baseline_stream_bytes": "#bytes-stream",
-    "baseline_batch_bytes": "#bytes-batch",
 }
 
 
-def wait_for_totals(page):
+def wait_for_totals(page, batch="baseline_values_bytes"):
     """Until the page's totals equal /api/report, which is returned."""
+    totals = TOTALS | {batch: "#bytes-batch"}
 
     def agreed():
         report = page.request.get(f"{page.url}api/report").json()
-        shown = {key: re.sub(r"\D", "", page.inner_text(where)) for key, where in TOTALS.items()}
+        shown = {key: re.sub(r"\D", "", page.inner_text(where)) for key, where in totals.items()}
         return (
-            shown == {key: str(report[key]) for key in TOTALS} and report["uplink_bytes"] and report
+            shown == {key: str(report[key]) for key in totals} and report["uplink_bytes"] and report
         )
 
     return wait_until(agreed, "the page's totals to equal the report")
@@ -110,7 +110,7 @@ def test_at_a_terminal_the_demo_serves_its_truth_and_error_until_ctrl_c(tmp_path
             written = json.loads((tmp_path / "out" / "report.json").read_text())
             expect(page.locator("#link")).to_have_text("Survey done")
             expect(page.locator("#error-now")).to_have_text(f"{written.pop('error'):.1%}")
-            assert wait_for_totals(page) == written
+            assert wait_for_totals(page, "baseline_batch_bytes") == written
             with_truth = wait_for_map(page, 5000)
             page.get_by_label("truth").uncheck()
             wait_until(lambda: wait_for_map(page, 5000) != with_truth, "the true boundary to go")

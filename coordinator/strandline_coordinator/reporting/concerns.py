@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from statistics import median
 from typing import NamedTuple
 
-from strandline.mission import FINGERPRINTED, Mission
+from strandline.mission import Mission
 from strandline.protocol.status import Trouble
 from strandline_coordinator.reporting.figures import describe_bias, describe_counts, describe_losses
 from strandline_coordinator.storage.nodes import NodeRecord
@@ -13,8 +13,8 @@ _DOCTOR = "`strandline doctor` on the node"
 
 #: What to do, the most urgent first. A concern with no entry is a note, and needs no attention.
 ADVICE = {
-    "mission_differs": f"Copy the coordinator's mission file to the node: {FINGERPRINTED} must "
-    "agree. It keeps its readings meanwhile.",
+    "mission_differs": "Copy the coordinator's mission file to the node, and restart it. It keeps "
+    "its readings meanwhile.",
     "unknown_version": "Upgrade the coordinator. The node keeps its readings meanwhile.",
     "readings_lost": "Free the node's disk, or replace its card.",
     "disk_full": "Free the node's disk, or lower `disk_mb`, before its memory fills too.",

@@ -7,6 +7,7 @@ import { toBounds, WORLD } from "./plane.js";
 const LONGEST_SCALE_BAR = 130; // pixels
 const MOST_PIXELS_A_CELL = 40;
 const MOST_PIXELS = 1_500_000; // in a picture
+const RESIZE_DELAY = 300;
 const PANES = ["underlay", "field", "tracks", "lines", "sites", "nodes"]; // the lowest first
 
 export class View {
@@ -54,9 +55,14 @@ export class View {
       else return;
       event.preventDefault();
     });
+    // Printing and turning a phone pass through sizes that are not worth a picture.
+    let resizing;
     new ResizeObserver(() => {
-      map.invalidateSize();
-      if (this.#isAtHome) this.#goHome();
+      clearTimeout(resizing);
+      resizing = setTimeout(() => {
+        map.invalidateSize();
+        if (this.#isAtHome) this.#goHome();
+      }, RESIZE_DELAY);
     }).observe(map.getContainer());
   }
 
