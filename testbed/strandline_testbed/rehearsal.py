@@ -25,6 +25,7 @@ from strandline_testbed.vessel import Vessel
 
 MAX_NODES = 2000
 _LONGEST_DELIVERY = 1000 * DAY  # after the last reading
+_LONGEST_REFINING = 30 * DAY
 _SETTLING = 45.0  # seconds that a node waits for the last boundary, beside the link's own delays
 
 
@@ -64,6 +65,7 @@ class Rehearsal:
         self._folder = folder
         self._carrier = carrier
         self._after_flush = after_flush
+        self._delays: dict[str, float] = {}
         self._vessels: dict[str, Vessel] = {}
         self.coordinator = Coordinator(mission, folder, self.time, durable=False)
 
@@ -85,24 +87,30 @@ class Rehearsal:
                 running.callback(self._vessels[name].node.abandon)
             try:
                 await self._carrier.connect(list(self._vessels))
-                await self._survey()
+                await (self._survey_narrowly() if self._carrier.is_narrow else self._survey())
                 await self._leave()
             finally:
                 await self._carrier.disconnect()
             return self._outcome()
 
     async def _survey(self) -> None:
-        """Nodes that finish early ask for the last boundary only when the others have it too."""
+        """Nodes that finish early ask for the last boundary only when the others have finished."""
         vessels, patience = self._vessels.values(), _SETTLING + 10 * self._carrier.delay
-        limits = self._carrier.limits_down(next(iter(self._vessels)), self.time)
-        settling = vessels if self.mission.pushes_boundary and not limits.answers_only else ()
         end = max(vessel.last_round for vessel in vessels)
         for is_last in (True, False):
-            for vessel in settling:
+            for vessel in vessels if self.mission.pushes_boundary else ():
                 if (vessel.last_round == end) == is_last:
                     vessel.settle(self.time, patience)
             await self._play()
-            await self._refit(patience=0)
+
+    async def _survey_narrowly(self) -> None:
+        """Over budget, a coarse map comes first, and the nodes stay on to refine it."""
+        await self._play()
+        self._delays["map_delay"] = round(max(0.0, self._mapped_at - self._end))
+        for vessel in self._vessels.values():
+            vessel.refine(self.time, _LONGEST_REFINING)
+        await self._play()
+        self._delays["detail_delay"] = round(max(0.0, self._mapped_at - self._end))
 
     async def _play(self) -> None:
         """Until every node has nothing more to wait for."""
@@ -116,6 +124,7 @@ class Rehearsal:
             await self._refit()
             if self._after_flush is not None and self.taken > taken:
                 await self._after_flush(self)
+        await self._refit(patience=0)
 
     async def _leave(self) -> None:
         for vessel in self._vessels.values():
@@ -178,8 +187,7 @@ class Rehearsal:
             coordinator.record_final_status(name, vessel.node.close(), self.time)
         coordinator.commit(self.time)
         coordinator.sample(self.time, at_once=True)
-        if figures := self._carrier.figures():
-            figures["map_delay"] = round(max(0.0, self._mapped_at - self._end))
+        figures = self._carrier.figures() | self._delays
         boundaries = {name: vessel.node.boundary for name, vessel in self._vessels.items()}
         return Outcome(report(coordinator.store) | figures, coordinator.fit, boundaries)
 

@@ -82,16 +82,23 @@ def describe_link(report: Mapping[str, Any]) -> list[tuple[str, str]]:
     def total(key: str, unit: str = "") -> str:
         return f"{report[key]:,}{unit}; at most {report[f'most_{key}']:,}{unit} for a node"
 
-    hours, minutes = divmod(math.ceil(report["map_delay"] / 60), 60)
-    return [
+    lines = [
         ("frames up", total("frames_up")),
         ("frames down", total("frames_down")),
         ("largest frame", f"{report['largest_frame']} bytes"),
         ("credits", total("credits"))
         if "credits" in report
         else ("airtime", total("airtime", " s")),
-        ("map complete", f"{f'{hours:,} h ' * (hours > 0)}{minutes} min after the last reading"),
+        ("map arrived", _after_the_survey(report["map_delay"])),
     ]
+    if report["detail_delay"] > report["map_delay"]:
+        lines.append(("refined until", _after_the_survey(report["detail_delay"])))
+    return lines
+
+
+def _after_the_survey(seconds: float) -> str:
+    hours, minutes = divmod(math.ceil(seconds / 60), 60)
+    return f"{f'{hours:,} h ' if hours else ''}{minutes} min after the last reading"
 
 
 @contextmanager

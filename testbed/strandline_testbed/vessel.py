@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from strandline.mission import Mission
+from strandline.protocol.status import Trouble
 from strandline_agent.core.node import Node
 from strandline_agent.reading import Item, Reading, Skip
 from strandline_testbed.carriers.base import Carrier
@@ -36,6 +37,7 @@ class Vessel:
         self._time_off = 0.0  # for which the node's own clock has stood still
         self._patience = 0.0  # seconds after delivery, for the last boundary
         self._delivered_at = math.inf
+        self._refines_until = -math.inf
 
     def receive(self, frame: bytes, now: float) -> None:
         self.node.receive(frame)
@@ -46,6 +48,12 @@ class Vessel:
         self._patience = patience
         if not self._rounds:
             self._finish(now)
+
+    def refine(self, now: float, patience: float) -> None:
+        """Leave a finished node running for as long as its budget keeps detail back."""
+        self._refines_until = now + patience
+        if self._has_detail:
+            self.wakes_at = self._active_at = now
 
     def step(self, carrier: Carrier, now: float) -> None:
         uptime = self._advance(now)
@@ -71,6 +79,10 @@ class Vessel:
         self.node.count_traffic(carrier.take_traffic(self.name))
         self.node.set_link(carrier.limits_up(self.name, now))
         carrier.send_up(self.name, self.node.leave(self._advance(now)), now, awaiting=False)
+
+    @property
+    def _has_detail(self) -> bool:
+        return Trouble.BUDGET_BINDS in Trouble(self.node.status().trouble)
 
     def _advance(self, now: float) -> float:
         """The node's clock. One that has finished is not running while it waits for the others."""
@@ -103,7 +115,8 @@ class Vessel:
             moment, is_waiting = self._rounds[0], progress.awaiting
         else:
             is_settling = now < self._delivered_at + self._patience and not progress.settled
-            moment, is_waiting = math.inf, is_settling or not progress.delivered
+            is_refining = now < self._refines_until and self._has_detail
+            moment, is_waiting = math.inf, is_settling or is_refining or not progress.delivered
             if not is_waiting:
                 return moment
         if is_waiting:

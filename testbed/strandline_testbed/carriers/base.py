@@ -16,6 +16,7 @@ class Arrival(NamedTuple):
 
 class Carrier(ABC):
     delay = 0.0  # seconds, each way
+    is_narrow = False
 
     @abstractmethod
     async def connect(self, nodes: list[str]) -> None: ...

@@ -119,6 +119,8 @@ class _Mqtt(_Simulated):
 class _Narrow(_Simulated):
     """A frame down waits, until a later one replaces it, for its node's next session."""
 
+    is_narrow = True
+
     def __init__(self, link: SimulatedLink, mission: Mission, tariff: Tariff) -> None:
         super().__init__(link, mission)
         self._tariff = tariff

@@ -4,13 +4,18 @@ import click
 
 from strandline_testbed.bench.accuracy import maps
 from strandline_testbed.bench.footprint import footprint
+from strandline_testbed.bench.links import links
+from strandline_testbed.bench.narrow import narrow
 from strandline_testbed.bench.scale import scale
 from strandline_testbed.bench.selection_cost import patches
 from strandline_testbed.bench.selection_speed import speed
 from strandline_testbed.bench.skeleton_paper import tables
 
 
-@click.group(commands=[maps, patches, tables, speed, footprint, scale], invoke_without_command=True)
+@click.group(
+    commands=[maps, patches, tables, speed, footprint, scale, links, narrow],
+    invoke_without_command=True,
+)
 @click.pass_context
 def bench(context: click.Context) -> None:
     """Measure what the docs claim, and print it as Markdown.
