@@ -2,13 +2,16 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+import click
 import numpy as np
 
 from strandline.arrays import Bools, Floats
 from strandline.formats.tables import open_table
+from strandline.formats.units import Converter
 from strandline.mission import Mission
 from strandline.model.field import Field
 from strandline_coordinator.storage.history import load_fit
@@ -36,6 +39,9 @@ class Truth:
             if column is None:
                 raise table.lacks(f"the truth must be in a column named {' or '.join(names)}")
             world, values = read_samples(table, table.numbers(column), planar=mission.planar)
+            converter = Converter(mission.unit, partial(click.echo, err=True))
+            declared = table.unit(column)
+            values = np.array([converter.convert(value, declared) for value in values.tolist()])
             inside = mission.bounds.contains(world)
             if not inside.any():
                 raise table.error(

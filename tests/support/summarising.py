@@ -38,7 +38,7 @@ class Summarising:
         self.summariser = Summariser(self.store, mission, self.journal, self.backlog, "sl/u/a")
 
     def add(self, rows, *, uptime=0.0, close_all=True, guide=None):
-        self.journal.add([Reading(*row) for row in rows.tolist()], uptime, None)
+        self.journal.add([Reading(*row) for row in rows.tolist()], uptime, None, None)
         with self.store.transaction():
             self.journal.write()
             while self.summariser.run(uptime, guide, close_all=close_all):

@@ -17,6 +17,11 @@ from strandline.mission.geography import Area
 @click.option("--planar", is_flag=True, help="Positions are x and y, not longitude and latitude.")
 @labelling_options
 @levels_option
+@click.option(
+    "--unit",
+    metavar="U",
+    help="Of the threshold, such as m. Sources that declare another are converted.",
+)
 @policy_option
 @click.option("--broker", metavar="URL", help="mqtt://host:port or mqtts://host:port.")
 def init(folder: Path, area: str, planar: bool, **settings: object) -> None:

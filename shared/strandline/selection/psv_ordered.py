@@ -53,7 +53,8 @@ def _turn_tangent(hull: list[Point], x: float, y: float, side: int) -> float:
 
 def _extend_hull(hull: list[Point], x: float, y: float, side: int) -> None:
     while len(hull) > 1:
-        (x0, y0), (x1, y1) = hull[-2:]
+        x0, y0 = hull[-2]
+        x1, y1 = hull[-1]
         if side * ((y - y0) * (x1 - x0) - (y1 - y0) * (x - x0)) > 0:
             break
         hull.pop()

@@ -26,7 +26,7 @@ _IMPORTS = (
 @click.option("--seconds", type=click.IntRange(1), default=120, show_default=True)
 def footprint(readings: int, seconds: int) -> None:
     """The agent's memory and speed on a long log, and its load and disk writes at 1 Hz."""
-    scenario = make_scenario("coast", 1000, nodes=1, readings=readings)
+    scenario = make_scenario("hills", 1000, nodes=1, readings=readings)
     (track,) = scenario.tracks.values()
     # Beside the working folder, since /tmp is often in memory, where nothing is written.
     with tempfile.TemporaryDirectory(dir=".") as name, processes.mosquitto(Path(name)) as url:
@@ -55,7 +55,7 @@ def footprint(readings: int, seconds: int) -> None:
 
 def _write_log(path: Path, track: Track, count: int) -> Path:
     rows = np.column_stack([track.time, track.world, track.values])[:count]
-    np.savetxt(path, rows, "%d,%.6f,%.6f,%d", header="time,lon,lat,label", comments="")
+    np.savetxt(path, rows, "%d,%.7f,%.7f,%.2f", header="time,lon,lat,depth", comments="")
     return path
 
 
@@ -80,8 +80,8 @@ def _at_one_hertz(mission: Mission, state: Path, track: Track, seconds: int) -> 
         agent.wait_for("connected to mqtt")
         assert agent.process.stdin is not None
         cpu, written = agent.cpu_seconds(), agent.bytes_written()
-        for (lon, lat), label in zip(track.world[:seconds], track.values, strict=False):
-            line = json.dumps({"lon": lon, "lat": lat, "label": int(label)})
+        for (lon, lat), depth in zip(track.world[:seconds], track.values, strict=False):
+            line = json.dumps({"lon": lon, "lat": lat, "depth": depth})
             agent.process.stdin.write(f"{line}\n".encode())
             time.sleep(1)
         row = (

@@ -27,7 +27,7 @@ _FIELDS = {
 _SEAFLOW = "logs/seaflow_CMOP_3.tsv"
 _LONGER = {
     "long-paper": ("paper", 2000),
-    "long-coast": ("coast", 15_000),
+    "long-coast": ("coast", 30_000),
     "long-hills": ("hills", 12_000),
 }
 _SURE = 0.95
@@ -47,22 +47,24 @@ _AGAINST_BYTES = [
     *(f"swinging door:{tolerance}" for tolerance in (8, 20, 50)),
     *("profile:15", "profile:80", "tally"),
 ]
-_WITH_RIVAL = {"profile": 1, EVERY_VALUE: 1}
-_CURVES = {"profile": 3, EVERY_VALUE: 3, **dict.fromkeys(_AGAINST_BYTES, 1)}
-#: Seeds for each case and variant.
+_HEADLINE = {"profile": 20, EVERY_VALUE: 20}
+_CURVES = _HEADLINE | dict.fromkeys(_AGAINST_BYTES, 1)
+#: The most seeds for each case and variant.
 PLAN: dict[str, dict[str, int]] = {
     **dict.fromkeys(("hills", "eddies", "estuary"), _CURVES),
-    "estuary-hard": {"profile": 3, EVERY_VALUE: 3},
-    **{f"{name}-values": _WITH_RIVAL for name in _FIELDS},
-    "long-hills": {**_WITH_RIVAL, "profile, no guidance": 1},
+    "estuary-hard": _HEADLINE,
+    **{f"{name}-values": {"profile": 1, EVERY_VALUE: 1} for name in _FIELDS},
     "seaflow": {"profile": 1, "tally": 1},
-    "paper": {"tally": 5, "all": 2, "paper": 2, "skeleton": 2},
-    "coast": {"tally": 3, "all": 1, "every:15": 1},
+    "paper": {"tally": 20, "all": 5, "paper": 10, "skeleton": 5},
+    "coast": {"tally": 5, "every:15": 1},
     **{name: {"tally": 1} for name in _FIELDS},
-    "long-paper": {"tally": 1},
-    "long-coast": {"tally": 1, "tally, no guidance": 1},
-    "plume": {"tally": 1, "tally, no half-life": 1},
+    "long-hills": {"profile": 5, "profile, no guidance": 5, EVERY_VALUE: 5},
+    "long-paper": {"tally": 5},
+    "long-coast": {"tally": 5, "tally, no guidance": 5},
+    "plume": {"tally": 5, "tally, no half-life": 5},
 }
+#: The others take a minute or more for each seed.
+QUICK_CASES = [case for case in PLAN if not case.startswith(("long-", "plume"))]
 
 
 @dataclass(frozen=True)

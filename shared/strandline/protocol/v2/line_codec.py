@@ -130,11 +130,9 @@ class LineCoder:
         """Knots that fall on multiples of a stride are cheaper."""
         if not places:
             return
-
-        def saving(bits: int) -> int:
-            return sum(-3 if place % (1 << bits) else bits for place in places)
-
-        bits = max(range(MOST_STRIDE_BITS + 1), key=saving)
+        tried = np.arange(MOST_STRIDE_BITS + 1)
+        savings = np.where(np.array(places)[:, None] % (1 << tried), -3, tried)
+        bits = int(savings.sum(axis=0).argmax())
         coder.bits(3, bits)
         for last, place in zip([0, *places], places, strict=False):
             is_between = place % (1 << bits) > 0
