@@ -21,6 +21,7 @@ TRACK = voyage()
 COLLECTION = json.loads(geojson(TRACK))
 JSON_SPELLINGS = {
     "indented": json.dumps(COLLECTION, indent=2),
+    "below a comment": "// exported today\n" + geojson(TRACK),
     "sorted": json.dumps(COLLECTION, sort_keys=True),
     "a feature to a line": geojson(TRACK).replace('{"type": "Feature",', '\n{"type": "Feature",'),
     "a sequence": "".join(f"\x1e{line}\n" for line in lines_of(features(TRACK)).splitlines()),
@@ -37,7 +38,11 @@ def test_json_in_any_shape(saved, text):
 
 
 def test_geojson_faults_cost_only_themselves(saved):
-    text = geojson(TRACK).replace('"depth": 2.5', '"depth": NaN').replace("Point", "LineString", 1)
+    text = (
+        geojson(TRACK)
+        .replace('"depth": 2.5', '"depth": NaN')
+        .replace("[5.25, 52.5]", "[[5, 52], [5, 53]]")
+    )
     skipped = {"bad_position": 1, "missing_value": 1, "cut_short": 1}
     assert read_log(saved(text[:-30]), "depth") == (TRACK[2:-1], skipped)
 
@@ -164,7 +169,7 @@ def test_a_degree_sign_in_a_name(saved, encoding, sign):
 
 def test_campbell_toa5(saved):
     text = (
-        '"TOA5","latitude","longitude","1","OS","CPU:x.CR1","1","T1"\r\n'
+        'Pond 3\r\n"TOA5","latitude","longitude","1","OS","CPU:x.CR1","1","T1"\r\n'
         '"TIMESTAMP","RECORD","Lat","Lon","Level"\r\n"TS","RN","","","feet"\r\n"","","Smp","Smp","Avg"\r\n'
         '"2024-05-21 12:00:00",0,52,5,3\r\n"2024-05-21 12:00:01",1,52,5,"NAN"\r\n'
     )

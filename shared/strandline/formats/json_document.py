@@ -9,6 +9,7 @@ from strandline.formats.files import CHUNK
 from strandline.formats.json_lines import DECODER
 
 MAX_RECORD = 16 * CHUNK
+_COMMENT = re.compile(r"(#|//)[^\r\n]*")
 _TOKEN = re.compile(r"[^\s,:\x1e]")
 
 
@@ -32,6 +33,8 @@ class JsonDocument:
                 yield from self._elements()
             elif start == "{":
                 yield from self._object()
+            elif comment := _COMMENT.match(self._text, self._at):
+                self._at = comment.end()
             else:
                 raise StrandlineError(f"this is not JSON, at {self._text[self._at :][:20]!r}")
 

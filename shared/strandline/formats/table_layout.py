@@ -61,11 +61,6 @@ def named_layout(lines: Sequence[str], names: Sequence[str]) -> Layout | None:
     return None
 
 
-def is_toa5(start: str) -> bool:
-    """Whether a Campbell Scientific logger wrote the file that starts so."""
-    return start.lstrip('\ufeff"').upper().startswith("TOA5")
-
-
 def trimmed(cells: list[str]) -> list[str]:
     """Without the empty cells that a spreadsheet pads a row with."""
     width = len(cells)
@@ -90,10 +85,8 @@ def _first_rows(lines: Sequence[str], separator: str) -> list[Row]:
 
 def _guess(lines: Sequence[str], separator: str) -> tuple[tuple[bool, ...], Layout] | None:
     rows = _first_rows(lines, separator)
-    if len(rows) > 2 and is_toa5(lines[0]) and len(rows[1].cells) > 1:
-        # Below the logger's name come the columns' names, their units, and how each was sampled.
-        last = rows[3] if len(rows) > 3 and not _is_data(rows[3]) else rows[2]
-        return (True,) * 4, Layout(separator, trimmed(rows[1].cells), rows[2].cells, last.line)
+    if campbell := _toa5_layout(rows, separator):
+        return (True,) * 4, campbell
     named = [row for row in rows if names_known_columns(row.cells)]
     found = max(named, key=_header_merit) if named else _row_above_data(rows)
     if found is None:
@@ -115,6 +108,18 @@ def _guess(lines: Sequence[str], separator: str) -> tuple[tuple[bool, ...], Layo
     fits = len(header) > 1 and usual in (len(header), len(found.cells))
     merit = bool(named) and (fits or separator != " "), fits, len(header) > 1 and separator != " "
     return merit, Layout(separator, header, units.cells, units.line)
+
+
+def _toa5_layout(rows: list[Row], separator: str) -> Layout | None:
+    """A Campbell logger writes its name, then each column's name, unit, and way of sampling."""
+    for start, row in enumerate(rows[:-3]):
+        if row.cells[0].strip().upper() == "TOA5" and len(row.cells) > 1:
+            names, units, sampling = rows[start + 1 : start + 4]
+            last = units if _is_data(sampling) else sampling
+            return Layout(
+                separator, trimmed([*map(str.strip, names.cells)]), units.cells, last.line
+            )
+    return None
 
 
 def _header_merit(row: Row) -> tuple[bool, int]:

@@ -22,8 +22,8 @@ def is_report(record: dict[str, Any]) -> bool:
 
 def is_void(report: dict[str, Any]) -> bool:
     """Whether this is a TPV report whose position was not measured."""
-    is_unmeasured = report.get("status") in (_DEAD_RECKONING, _SURVEYED, _SIMULATED)
-    return report.get("class") == "TPV" and (report.get("mode") == 1 or is_unmeasured)
+    is_unmeasured = as_number(report.get("status")) in (_DEAD_RECKONING, _SURVEYED, _SIMULATED)
+    return report.get("class") == "TPV" and (as_number(report.get("mode")) == 1 or is_unmeasured)
 
 
 class GpsdDecoder:
@@ -49,10 +49,10 @@ class GpsdDecoder:
         if is_void(report):
             if not self._choice.loses(device):
                 return []
-            self.is_made_up = report.get("status") in (_SURVEYED, _SIMULATED)
+            self.is_made_up = as_number(report.get("status")) in (_SURVEYED, _SIMULATED)
             return [VoidFix()]
         place = as_position(report.get("lon"), report.get("lat"), planar=False)
-        if place is None or report.get("mode") not in (2, 3):
+        if place is None or as_number(report.get("mode")) not in (2, 3):
             return []
         fix = Fix(parse_time(str(report.get("time", ""))), *place)
         # A sounding makes gpsd report the last fix again, however old.

@@ -117,14 +117,14 @@ def misplaced(lon: float | None, lat: float | None) -> Skip:
 
 
 def is_feature(record: Any) -> TypeGuard[dict[str, Any]]:
-    return isinstance(record, dict) and record.get("type") == "Feature" and "geometry" in record
+    has_geometry = isinstance(record, dict) and "geometry" in record
+    return has_geometry and ("properties" in record or record.get("type") == "Feature")
 
 
 def flattened(feature: dict[str, Any], *, planar: bool) -> dict[str, Any]:
     """A GeoJSON point as a plain record. Any other geometry has no usable position."""
     geometry, properties = feature["geometry"], feature.get("properties")
-    is_point = isinstance(geometry, dict) and geometry.get("type") == "Point"
-    numbers = geometry.get("coordinates") if is_point else None
+    numbers = geometry.get("coordinates") if isinstance(geometry, dict) else None
     if not isinstance(numbers, list) or len(numbers) < 2:
         numbers = ["", ""]
     x, y = ("x", "y") if planar else ("lon", "lat")

@@ -20,7 +20,7 @@ from strandline_agent.sources.logs.log import NoValues
 from strandline_agent.sources.source import Request
 
 _DELTA = re.compile(rb'"updates"\s*:\s*\[')
-_TPV = re.compile(rb'"class"\s*:\s*"TPV"[^\n]*')
+_TPV = re.compile(rb'"class"\s*:\s*"TPV"[^\r\n]*')
 
 
 class _ReportLog(InstrumentLog):
