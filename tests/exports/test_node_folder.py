@@ -73,7 +73,7 @@ def test_a_damaged_journal_is_named(folder, export):
 def test_polygons_of_a_nodes_sheets_agree_with_its_answers(folder, export):
     mission = Mission.covering(Area(False, 5.2, 52.8, 5.4, 52.92), value="depth", threshold=5)
     track = np.column_stack([np.linspace(900, 1100, 99), np.zeros(99)])
-    offer = make_offer(drawn(bowl), {"skiff": track}, None, mission)
+    offer = make_offer(drawn(bowl), {"skiff": [track]}, None, mission)
     atlas = Atlas.empty().apply(offer.difference("skiff", Atlas.empty(), 1024, final=True))
     assert len({square.scale for square in atlas.sheets}) > 1
     save_map(folder, mission, atlas.encode(), durable=False)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from strandline.model.sites import SITE, Sites, merge_by_square, no_sites, tallies
 from strandline.storage.journal_file import READING, Readings, read_journal
@@ -56,6 +57,15 @@ class SiteSketch:
         self._square = 0.0
 
 
+def tallied_points(store: Store, after: int, upto: int) -> Iterator[tuple[str, NDArray[np.void]]]:
+    """Sites and knots. The readings that a knot stands for are tallied on its value's side."""
+    threshold = store.mission.threshold or 0.0
+    for node, points in stored_points(store, after, upto):
+        points["positive"] += points["readings"] * (points["value"] > threshold)
+        points["negative"] += points["readings"] * (points["value"] <= threshold)
+        yield node, points
+
+
 def sample_readings(folder: Path, most: int) -> tuple[Readings, int]:
     """An even sample of a node's readings, and how many it has."""
     sample, stride, count = np.zeros(0, READING), 1, 0
@@ -68,9 +78,8 @@ def sample_readings(folder: Path, most: int) -> tuple[Readings, int]:
 
 
 def _as_sites(store: Store, after: int, upto: int) -> Iterator[Sites]:
-    """A knot becomes a site that tallies the readings which it stands for."""
     low, high = np.reshape(store.mission.extent, (2, 2))
-    for _, points in stored_points(store, after, upto):
+    for _, points in tallied_points(store, after, upto):
         sites = np.zeros(len(points), SITE)
         for name in ("xy", "time", "positive", "negative"):
             sites[name] = points[name]

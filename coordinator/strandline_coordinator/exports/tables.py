@@ -23,8 +23,8 @@ from strandline_coordinator.exports.features import (
     map_features,
 )
 from strandline_coordinator.exports.shapes import SURE
+from strandline_coordinator.exports.site_sketch import tallied_points
 from strandline_coordinator.exports.snapshot import Snapshot, Source
-from strandline_coordinator.mapping.evidence import stored_points
 from strandline_coordinator.storage.store import Store
 
 _TIMES = 0, 253_402_300_799  # the years 1970 to 9999
@@ -89,7 +89,7 @@ def _write_wkt(path: Path, features: list[Feature]) -> int:
 
 def _site_rows(store: Store, mission: Mission, upto: int) -> Iterator[dict[str, Any]]:
     x_name, y_name = position_columns(mission.planar)
-    for node, points in stored_points(store, 0, upto):
+    for node, points in tallied_points(store, 0, upto):
         world = mission.frame.to_world(points["xy"]).round(decimals(mission)).tolist()
         measured = points[["positive", "negative", "value"]].tolist()
         for time, (x, y), (above, below, value) in zip(

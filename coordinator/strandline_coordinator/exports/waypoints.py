@@ -100,9 +100,7 @@ def _rated(mission: Mission, field: Field, box: Box, samples: int) -> Floats:
     is_open = mission.bounds.contains(mission.frame.to_world(cells)) & ~places.masked
     surveyed = (places.surveyed & is_open).reshape(len(y), len(x))
     # A gap that tracks have gone all round is taken to be as open to a visit as they were.
-    is_known = is_open & (
-        True if getattr(mission, "mask", None) else binary_fill_holes(surveyed).ravel()
-    )
+    is_known = is_open & (True if mission.mask else binary_fill_holes(surveyed).ravel())
     doubt = places.doubt * np.where(is_known, 1, _OUTSIDE * is_open)
     reach = max(_REACH * math.sqrt(surveyed.sum()), 1.5)
     around = gaussian_filter(doubt.reshape(surveyed.shape), reach, mode="constant").ravel()

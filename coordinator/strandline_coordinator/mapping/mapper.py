@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from strandline_coordinator.mapping.corrections.corrector import Corrector
@@ -67,7 +66,7 @@ class Mapper:
         tracks = self._tracks.tracks(corrected.visited, list(gathering.nodes))
         offer = make_offer(
             field,
-            {node: np.vstack(runs) for node, runs in tracks.items()},
+            tracks,
             previous.offer,
             self._mission,
             version_1=request.has_version_1_nodes,

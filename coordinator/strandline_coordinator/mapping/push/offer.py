@@ -1,6 +1,5 @@
 """What each node is sent of one fit: the sheets that mend its answers most for their bytes."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -13,7 +12,13 @@ from strandline.model.boundary_atlas import MOST_SHEETS, Atlas, Change
 from strandline.model.boundary_sheet import SCALES, Sheet, Square
 from strandline.model.field import Field
 from strandline_coordinator.mapping.push.honesty import mislead
-from strandline_coordinator.mapping.push.probes import far_probes, near_probes, probes_per_node
+from strandline_coordinator.mapping.push.probes import (
+    Tracks,
+    along,
+    far_probes,
+    near_probes,
+    probes_per_node,
+)
 from strandline_coordinator.mapping.push.pyramid import Pyramid, pictures_of
 from strandline_coordinator.mapping.push.sheets import (
     draft_sheets,
@@ -27,20 +32,19 @@ from strandline_coordinator.mapping.push.version_1 import next_push
 _PRICE, _FINAL_PRICE = 3e-4, 2e-5
 #: A push costs this much before its first sheet.
 _FRAMING_BYTES = 40
-_MOST_VISITS = 8000
-_NO_TRACK = np.zeros((0, 2))
+_VISITS = 8000
 
 
 def make_offer(
     field: Field,
-    tracks: Mapping[str, Floats],
+    tracks: Tracks,
     previous: "Offer | None",
     mission: Mission,
     *,
     version_1: bool = False,
     previous_push: bytes | None = None,
 ) -> "Offer":
-    """`tracks` are in cells, newest last. This is the slow part, for the fit's thread."""
+    """This is the slow part, for the fit's thread."""
     if previous is not None and previous.mission != mission:
         previous = None
     pyramid = Pyramid(field, previous.pyramid if previous else None)
@@ -48,8 +52,7 @@ def make_offer(
     if not mission.pushes_boundary or not (field.tiles or pushed):
         return Offer(mission, tracks, pyramid, {}, None)
     if version_1:
-        visited = np.vstack([_NO_TRACK, *tracks.values()])
-        visited = visited[:: len(visited) // _MOST_VISITS + 1]
+        visited = along([run for runs in tracks.values() for run in runs], _VISITS)
         pushed = next_push(pyramid, visited, pushed, mission.boundary_bytes)
     sheets = draft_sheets(pyramid, mission)
     return Offer(mission, tracks, pyramid, sheets, pushed if version_1 else None)
@@ -74,7 +77,7 @@ class Offer:
     def __init__(
         self,
         mission: Mission,
-        tracks: Mapping[str, Floats],
+        tracks: Tracks,
         pyramid: Pyramid,
         sheets: dict[Square, Sheet],
         pushed: bytes | None,
@@ -167,7 +170,7 @@ class Offer:
 
     def _probes(self, node: str) -> _Probes:
         count = probes_per_node(len(self._tracks))
-        near, far = near_probes(self._tracks.get(node, _NO_TRACK), count, self.mission), self._far
+        near, far = near_probes(self._tracks.get(node, ()), count, self.mission), self._far
         places, stakes = np.vstack([near[0], far[0]]), np.concatenate([near[1], far[1]])
         inside = self.mission.bounds.contains(self.mission.frame.to_world(places))
         places, stakes = places[inside], stakes[inside]
@@ -177,4 +180,4 @@ class Offer:
     @cached_property
     def _far(self) -> tuple[Floats, Floats]:
         count = probes_per_node(len(self._tracks)) // 2
-        return far_probes([*self._tracks.values()], count, self.mission)
+        return far_probes(self._tracks, count, self.mission)
