@@ -50,13 +50,14 @@ static int answer(Decoder *d, uint32_t no, uint32_t yes) {
 
 /* Version 2 */
 
-enum { MOST_SHEETS = 512, SIDE = 8, KERNELS = 64, LEVELS = 3, REACH = 1 << 23, OFFSETS = 12 };
+enum { MOST_SHEETS = 512, SIDE = 8, KERNELS = 64, LEVELS = 2, REACH = 1 << 23, OFFSETS = 12 };
 enum { MORE = 0, DROPPED = 1, ALL_SURVEYED = 2, SCALE = 4, STEP = 8, MASK = 12, WEIGHT = 36 };
-enum { CONTEXTS = WEIGHT + 12 * OFFSETS };
+enum { CONTEXTS = WEIGHT + 18 * OFFSETS };
+enum { NOTHING, COARSER, SAME };
 
 typedef struct { int scale, column, row; } Square;
 typedef struct { Square square; int8_t weights[KERNELS], mask[KERNELS]; } Sheet;
-typedef struct { int eighths[KERNELS], mask[KERNELS], is_replaced, is_all_surveyed; } Reference;
+typedef struct { int eighths[KERNELS], mask[KERNELS], origin, is_all_surveyed; } Reference;
 
 /* All zeros is the empty boundary. Sheets are oldest first. */
 typedef struct {
@@ -93,12 +94,12 @@ static void forget(Atlas *a, Sheet *sheet) {
 }
 
 static Reference reference(Atlas *a, Square q) {
-    Reference r = {{0}, {0}, 0, 0};
+    Reference r = {{0}, {0}, NOTHING, 0};
     for (int up = 0; up <= 3; up++) {
         int parts = 1 << up, column = floor_div(q.column, parts), row = floor_div(q.row, parts);
         Sheet *s = find(a, q.scale + up, column, row);
         if (!s) continue;
-        r.is_replaced = up == 0;
+        r.origin = up ? COARSER : SAME;
         r.is_all_surveyed = 1;
         for (int i = 0; i < KERNELS; i++) {
             double x = (q.column - column * parts + (i % SIDE + 0.5) / SIDE) / parts;
@@ -113,28 +114,41 @@ static Reference reference(Atlas *a, Square q) {
     return r;
 }
 
+typedef struct { int w, s, sw, se; } Neighbours;
+
+/* The first kernel's are all itself. */
+static Neighbours neighbours(int i) {
+    int row = i / SIDE, column = i % SIDE, s = row ? i - SIDE : max(i - 1, 0);
+    Neighbours n = {column ? i - 1 : s, s, s - (row && column), s + (row && column < SIDE - 1)};
+    return n;
+}
+
 static void read_mask(Decoder *d, Atlas *a, const Reference *r, int8_t *mask) {
     memset(mask, 1, KERNELS);
     if (ask(d, a, ALL_SURVEYED + r->is_all_surveyed)) return;
+    mask[0] = (int8_t)r->mask[0];
     for (int i = 0; i < KERNELS; i++) {
-        int row = i / SIDE, column = i % SIDE;
-        int s = row ? mask[i - SIDE] : column ? mask[i - 1] : r->mask[i];
-        int w = column ? mask[i - 1] : s, se = row && column < SIDE - 1 ? mask[i - SIDE + 1] : s;
-        int kind = 12 * r->is_replaced + 6 * r->mask[i] + 2 * (w + s) + se;
-        mask[i] = (int8_t)ask(d, a, MASK + kind);
+        Neighbours n = neighbours(i);
+        int around = 2 * (mask[n.w] + mask[n.s]) + mask[n.se];
+        mask[i] = (int8_t)ask(d, a, MASK + 12 * (r->origin == SAME) + 6 * r->mask[i] + around);
     }
 }
 
 static void read_weights(Decoder *d, Atlas *a, const Reference *r, int8_t *weights) {
-    int departure[KERNELS];
+    const int *known = r->eighths;
+    int departure[KERNELS] = {0};
     for (int i = 0; i < KERNELS; i++) {
-        int row = i / SIDE, column = i % SIDE;
-        int s = row ? departure[i - SIDE] : column ? departure[i - 1] : 0;
-        int w = column ? departure[i - 1] : s, sw = row && column ? departure[i - SIDE - 1] : s;
-        int se = row && column < SIDE - 1 ? departure[i - SIDE + 1] : s;
-        int eighths = r->eighths[i] + floor_div(5 * w + 4 * s - 2 * sw + se + 4, 8);
-        int spread = spread_of(w, s, sw, se), sign = eighths < 0 ? -1 : 1;
-        int kind = 6 * r->is_replaced + 2 * ((spread > 0) + (spread > 16));
+        Neighbours n = neighbours(i);
+        int w = departure[n.w], s = departure[n.s], sw = departure[n.sw], se = departure[n.se];
+        int change = 5 * w + 4 * s - 2 * sw + se, spread = spread_of(w, s, sw, se);
+        if (r->origin == COARSER) {
+            change = 3 * w + s + 3 * (known[i] - known[n.w]);
+            w += known[n.w], s += known[n.s], sw += known[n.sw], se += known[n.se];
+            spread = max(spread_of(w, s, sw, se),
+                         max(spread_of(w, s, known[i], w), spread_of(sw, se, known[i], sw)));
+        }
+        int eighths = known[i] + floor_div(change + 4, 8), sign = eighths < 0 ? -1 : 1;
+        int kind = 6 * r->origin + 2 * ((spread > 4) + (spread > 14));
         eighths *= sign;
         int least = -LEVELS, most = LEVELS, k = eighths / 8;
         while (least < most) {
@@ -144,7 +158,7 @@ static void read_weights(Decoder *d, Atlas *a, const Reference *r, int8_t *weigh
             if (ask(d, a, context)) least = k + 1; else most = k;
         }
         weights[i] = (int8_t)(sign * least);
-        departure[i] = 8 * weights[i] - r->eighths[i];
+        departure[i] = 8 * weights[i] - known[i];
     }
 }
 
@@ -183,7 +197,7 @@ int apply(Atlas *a, const uint8_t *bytes, size_t length) {
         q.row = floor_div(y, 1 << q.scale) + number(&d, a, STEP);
         if (max(abs(q.column), abs(q.row)) > REACH >> q.scale) return 0;
         Reference r = reference(a, q);
-        if (r.is_replaced) {
+        if (r.origin == SAME) {
             forget(a, find(a, q.scale, q.column, q.row));
             if (ask(&d, a, DROPPED)) continue;
         }

@@ -28,8 +28,8 @@ def changed(atlas, *changes):
     return atlas.apply(atlas.difference(list(changes), FINGERPRINT))
 
 
-SHORE = Square(8, 0, 0), sheet([-3, -3, -3, -1, 1, 3, 3, 3])
-SHOAL = Square(6, 3, 1), sheet(3 - 6 * np.pad(np.ones((4, 4)), 2), [1] * 7 + [0])
+SHORE = Square(8, 0, 0), sheet([-2, -2, -2, -1, 1, 2, 2, 2])
+SHOAL = Square(6, 3, 1), sheet(2 - 4 * np.pad(np.ones((4, 4)), 2), [1] * 7 + [0])
 
 
 def random_differences(seed, count):
@@ -39,7 +39,7 @@ def random_differences(seed, count):
         changes = {}
         for scale in rng.integers(3, 9, 6).tolist():
             square = Square(scale, *(rng.integers(-40, 40, 2) >> scale).tolist())
-            weights = rng.normal(0, 0.8, (8, 8)).cumsum(0).cumsum(1).round().clip(-3, 3)
+            weights = rng.normal(0, 0.5, (8, 8)).cumsum(0).cumsum(1).round().clip(-2, 2)
             new = sheet(weights, rng.random((8, 8)) < rng.uniform(0.5, 2))
             changes[square] = None if square in atlas.sheets and rng.random() < 0.3 else new
         difference = atlas.difference([*changes.items()], FINGERPRINT)
@@ -78,7 +78,7 @@ def test_a_difference_needs_its_own_base_unless_it_was_made_from_empty():
 
 
 def test_the_oldest_sheets_are_forgotten_and_one_difference_is_bounded():
-    many = [(Square(4, column, 0), sheet(3)) for column in range(MOST_SHEETS + 1)]
+    many = [(Square(4, column, 0), sheet(2)) for column in range(MOST_SHEETS + 1)]
     atlas = changed(changed(Atlas.empty(), *many[:-1]), many[-1])
     assert [*atlas.sheets.items()] == many[1:]
     with pytest.raises(WireError, match="over 512 changes"):

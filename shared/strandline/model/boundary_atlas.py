@@ -16,8 +16,11 @@ from strandline.model.boundary_sheet import KERNELS, LEVELS, SCALES, Sheet, Squa
 from strandline.protocol.bit_coder import BitDecoder, BitEncoder
 from strandline.protocol.v2.boundary_codec import (
     BLANK,
+    COARSER,
     DROPPED,
     MORE,
+    NOTHING,
+    SAME,
     Questions,
     Reference,
     first_odds,
@@ -142,7 +145,7 @@ def decode_boundary(encoded: bytes) -> Boundary | Atlas:
 
 def _reference(sheets: Mapping[Square, Sheet], square: Square) -> Reference:
     if same := sheets.get(square):
-        return Reference([8 * w for w in memoryview(same.weights).cast("b")], [*same.mask], True)
+        return Reference([8 * w for w in memoryview(same.weights).cast("b")], [*same.mask], SAME)
     for steps in range(1, _FARTHEST_REFERENCE + 1):
         if coarser := sheets.get(square.enlarged(steps)):
             up, across = (_enlargement(steps, at % 2**steps) for at in (square.row, square.column))
@@ -150,8 +153,8 @@ def _reference(sheets: Mapping[Square, Sheet], square: Square) -> Reference:
             # Every term is a short binary fraction, so any machine finds the same sums.
             weights, mask = (up @ grids @ across.T).reshape(2, -1)
             eighths = np.floor(8 * weights + 0.5).astype(int)
-            return Reference(eighths.tolist(), (mask > 0.5).astype(int).tolist(), False)
-    return Reference([*BLANK.weights], [*BLANK.mask], False)
+            return Reference(eighths.tolist(), (mask > 0.5).astype(int).tolist(), COARSER)
+    return Reference([*BLANK.weights], [*BLANK.mask], NOTHING)
 
 
 @cache

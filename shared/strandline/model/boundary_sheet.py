@@ -5,7 +5,7 @@ from typing import NamedTuple
 from strandline.arrays import Floats
 
 #: Kernels along a sheet's side, and the largest weight.
-KERNELS, LEVELS = 8, 3
+KERNELS, LEVELS = 8, 2
 #: A sheet's side is 2 ** scale cells.
 SCALES = range(2, 24)
 #: The log-odds at the largest weight: a probability of 0.98.

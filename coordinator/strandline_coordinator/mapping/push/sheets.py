@@ -24,12 +24,12 @@ from strandline_coordinator.mapping.push.pyramid import (
 )
 
 #: How fast a sheet should lean away from the contour, for each pixel.
-_RAMP = 0.3
+_RAMP = 0.35
 #: How much the ground away from the contour counts, where only the confidence is at stake.
 _ELSEWHERE = 0.03
-_THRIFT = 0.01
+_THRIFT = 0.03
 #: A quarter gets a sheet of its own if its mean regret is above this.
-_WORTH_DETAIL = 0.02
+_WORTH_DETAIL = 0.008
 _AT_ONCE = 256
 _BELLS = bells(PIXELS, KERNELS)
 
@@ -67,7 +67,7 @@ def likely_bytes(sheets: list[Sheet]) -> Floats:
     grids = np.frombuffer(b"".join(b"".join(sheet) for sheet in sheets), np.int8)
     grids = grids.reshape(-1, 2, KERNELS, KERNELS)
     steps = sum((np.diff(grids, axis=axis) != 0).sum(axis=(1, 2, 3)) for axis in (2, 3))
-    return np.asarray(2.5 + 0.17 * steps)
+    return np.asarray(2.5 + 0.2 * steps)
 
 
 def _coarsest(mission: Mission) -> list[Square]:

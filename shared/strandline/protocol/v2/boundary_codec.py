@@ -15,9 +15,11 @@ _OFFSETS = 12  # kinds of gap between a prediction and the weight asked about
 # The first context of each kind of question.
 MORE, DROPPED, _ALL_SURVEYED = 0, 1, 2
 _SCALE, _STEP, _MASK, _WEIGHT = 4, 8, 12, 36
-_CONTEXTS = _WEIGHT + 2 * 3 * 2 * _OFFSETS
+_CONTEXTS = _WEIGHT + 3 * 3 * 2 * _OFFSETS
 _LARGEST_COUNT = 253
 
+#: Where a reference comes from: no sheet, one of a larger square, or one of the same square.
+NOTHING, COARSER, SAME = range(3)
 BLANK = Sheet(bytes(KERNELS**2), bytes(KERNELS**2))
 
 
@@ -26,7 +28,19 @@ class Reference(NamedTuple):
 
     eighths: list[int]  # of a weight
     mask: list[int]
-    is_replaced: bool  # it comes from a sheet of the same square
+    origin: int
+
+
+def _neighbours(at: int) -> tuple[int, int, int, int]:
+    """West, south, south-west and south-east. For a missing one: the south, or else the west."""
+    row, column = divmod(at, KERNELS)
+    south = at - KERNELS if row else at - 1
+    south_west = south - 1 if row and column else south
+    south_east = south + 1 if row and column < KERNELS - 1 else south
+    return at - 1 if column else south, south, south_west, south_east
+
+
+_NEIGHBOURS = [_neighbours(at) for at in range(KERNELS**2)]
 
 
 def first_odds() -> bytes:
@@ -83,31 +97,29 @@ class Questions:
     def _mask(self, given: bytes, reference: Reference) -> bytes:
         mask = bytearray()
         for at, known in enumerate(reference.mask):
-            row, column = divmod(at, KERNELS)
-            south = mask[at - KERNELS] if row else mask[-1] if column else known
-            west = mask[-1] if column else south
-            south_east = mask[at - KERNELS + 1] if row and column < KERNELS - 1 else south
-            context = 12 * reference.is_replaced + 6 * known + 2 * (west + south) + south_east
+            west, south, _, south_east = [mask[i] for i in _NEIGHBOURS[at]] if at else [known] * 4
+            context = 12 * (reference.origin == SAME) + 6 * known + 2 * (west + south) + south_east
             mask.append(self.ask(_MASK + context, given[at] > 0))
         return bytes(mask)
 
     def _weights(self, given: bytes, reference: Reference) -> bytes:
-        """Neighbours predict how far each weight departs from the reference."""
-        weights, departures, ask = bytearray(), [0], self.ask
-        for at, (known, weight) in enumerate(
-            zip(reference.eighths, memoryview(given).cast("b"), strict=True)
-        ):
-            row, column = divmod(at, KERNELS)
-            south = departures[-KERNELS] if row else departures[-1]
-            west = departures[-1] if column else south
-            south_west = departures[-KERNELS - 1] if row and column else south
-            south_east = departures[1 - KERNELS] if row and column < KERNELS - 1 else south
-            near = west, south_west, south, south_east
-            spread = max(near) - min(near)
-            eighths = known + (5 * west + 4 * south - 2 * south_west + south_east + 4 >> 3)
+        """The reference and the neighbours' departures from it predict each weight."""
+        weights, ask, origin = bytearray(), self.ask, reference.origin
+        # The first kernel's neighbours are at index -1: a departure of 0 from its own reference.
+        known_at, departures = [*reference.eighths, reference.eighths[0]], [0] * (KERNELS**2 + 1)
+        for at, weight in enumerate(memoryview(given).cast("b")):
+            known, near = known_at[at], _NEIGHBOURS[at]
+            west, south, south_west, south_east = around = [departures[i] for i in near]
+            if origin == COARSER:
+                # A finer sheet is steeper than the one that it is enlarged from.
+                around = [*(departures[i] + known_at[i] for i in near), known]
+                change = 3 * west + south + 3 * (known - known_at[near[0]])
+            else:
+                change = 5 * west + 4 * south - 2 * south_west + south_east
+            eighths, spread = known + (change + 4 >> 3), max(around) - min(around)
             sign = -1 if eighths < 0 else 1
             eighths *= sign
-            kind = 6 * reference.is_replaced + 2 * ((spread > 0) + (spread > 16))
+            kind = 6 * origin + 2 * ((spread > 4) + (spread > 14))
             least, most, k = -LEVELS, LEVELS, eighths >> 3
             while least < most:
                 k = least if k < least else most - 1 if k >= most else k
@@ -115,5 +127,5 @@ class Questions:
                 context = _WEIGHT + (kind + (k == LEVELS - 1)) * _OFFSETS + offset
                 least, most = (k + 1, most) if ask(context, sign * weight > k) else (least, k)
             weights.append(sign * least & 0xFF)
-            departures.append(8 * sign * least - known)
+            departures[at] = 8 * sign * least - known
         return bytes(weights)
