@@ -11,8 +11,8 @@ static int max(int a, int b) { return a > b ? a : b; }
 static int clamp(int a, int low, int high) { return max(low, min(a, high)); }
 static int floor_div(int a, int b) { return a / b - (a % b < 0); }
 
-static int spread_of(int a, int b, int c, int d) {
-    return max(max(a, b), max(c, d)) - min(min(a, b), min(c, d));
+static int spread_of(int a, int b, int c, int d, int e) {
+    return max(max(max(a, b), max(c, d)), e) - min(min(min(a, b), min(c, d)), e);
 }
 
 /* A grid's kernels, summed at a place that is given as shares of its width and height. */
@@ -140,12 +140,11 @@ static void read_weights(Decoder *d, Atlas *a, const Reference *r, int8_t *weigh
     for (int i = 0; i < KERNELS; i++) {
         Neighbours n = neighbours(i);
         int w = departure[n.w], s = departure[n.s], sw = departure[n.sw], se = departure[n.se];
-        int change = 5 * w + 4 * s - 2 * sw + se, spread = spread_of(w, s, sw, se);
+        int change = 5 * w + 4 * s - 2 * sw + se, spread = spread_of(w, s, sw, se, w);
         if (r->origin == COARSER) {
             change = 3 * w + s + 3 * (known[i] - known[n.w]);
-            w += known[n.w], s += known[n.s], sw += known[n.sw], se += known[n.se];
-            spread = max(spread_of(w, s, sw, se),
-                         max(spread_of(w, s, known[i], w), spread_of(sw, se, known[i], sw)));
+            spread = spread_of(w + known[n.w], s + known[n.s], sw + known[n.sw], se + known[n.se],
+                               known[i]);
         }
         int eighths = known[i] + floor_div(change + 4, 8), sign = eighths < 0 ? -1 : 1;
         int kind = 6 * r->origin + 2 * ((spread > 4) + (spread > 14));
@@ -244,7 +243,7 @@ void decode_grid(const uint8_t *bytes, size_t length, int rows, int columns,
         int sw = at(grid, columns, r - 1, c - 1), se = at(grid, columns, r - 1, c + 1);
         int eighths = 6 * (w + s) - 3 * sw + se
                     - at(grid, columns, r, c - 2) - at(grid, columns, r - 2, c);
-        int spread = spread_of(w, s, sw, se), unrest = (spread > 0) + (spread > 2);
+        int spread = spread_of(w, s, sw, se, w), unrest = (spread > 0) + (spread > 2);
         int sign = eighths < 0 && low < 0 ? -1 : 1;
         eighths *= sign;
         int least = low, most = high, k = floor_div(eighths, 8);

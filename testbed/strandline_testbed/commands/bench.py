@@ -3,6 +3,7 @@
 import click
 
 from strandline_testbed.bench.accuracy import maps
+from strandline_testbed.bench.boundary import boundary
 from strandline_testbed.bench.footprint import footprint
 from strandline_testbed.bench.links import links
 from strandline_testbed.bench.narrow import narrow
@@ -13,7 +14,7 @@ from strandline_testbed.bench.skeleton_paper import tables
 
 
 @click.group(
-    commands=[maps, patches, tables, speed, footprint, scale, links, narrow],
+    commands=[maps, boundary, patches, tables, speed, footprint, scale, links, narrow],
     invoke_without_command=True,
 )
 @click.pass_context
