@@ -10,6 +10,7 @@ from strandline.mission.file import load_mission
 from strandline.transport.mqtt.credentials import broker_with_credentials
 from strandline_agent.reading import Reading
 from strandline_agent.runtime import NodeRuntime
+from strandline_agent.sources.intake import Intake
 
 
 class Answer(NamedTuple):
@@ -37,20 +38,22 @@ class Agent:
         self._mission = load_mission(Path(mission))
         broker = broker_with_credentials(self._mission.broker, Path(mission))
         self._runtime = NodeRuntime(self._mission, node, Path(state), broker, links=links)
+        self._intake = Intake(self._mission, self._runtime)
 
     async def __aenter__(self) -> Self:
         await self._runtime.__aenter__()
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        await self._runtime.__aexit__(*error)
+        try:
+            await self._intake.release()
+        finally:
+            await self._runtime.__aexit__(*error)
 
     async def record(self, value: float, *, time: float | None = None, **position: float) -> None:
         """Take a raw value, or a label if the mission has no threshold. `time` is Unix time."""
         x, y = self._world(position)
-        await self._runtime.add(
-            [Reading(None if time is None else float(time), x, y, float(value))]
-        )
+        await self._intake.add([Reading(None if time is None else float(time), x, y, float(value))])
         await asyncio.sleep(0)
 
     def classify(self, **position: float) -> Answer:
@@ -64,6 +67,7 @@ class Agent:
 
     async def flush(self) -> None:
         """Wait until every reading is acknowledged, then for the boundary that includes them."""
+        await self._intake.release()
         await self._runtime.deliver()
         await self._runtime.settle()
         self._runtime.resume()

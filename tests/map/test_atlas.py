@@ -139,6 +139,9 @@ def test_c_decodes_a_version_1_grid(c):
     rng = np.random.default_rng(0)
     weights = rng.normal(0, 0.5, (30, 40)).cumsum(0).cumsum(1).clip(-7, 7).astype(np.int8)
     encoded = Boundary((0, 0, 9, 9), weights, 1, np.ones((1, 1), bool)).encode(tight=True)
-    body, grid = encoded[25 + int.from_bytes(encoded[23:25]) : -2], ctypes.create_string_buffer(1200)
+    body, grid = (
+        encoded[25 + int.from_bytes(encoded[23:25]) : -2],
+        ctypes.create_string_buffer(1200),
+    )
     c.decode_grid(body, ctypes.c_size_t(len(body)), 30, 40, -encoded[1], encoded[1], grid)
     assert grid.raw == weights.tobytes()

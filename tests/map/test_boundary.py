@@ -1,7 +1,6 @@
 import binascii
 import re
 import struct
-import subprocess
 import zlib
 from pathlib import Path
 
@@ -13,8 +12,6 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from strandline.errors import WireError
 from strandline.model.boundary import Boundary
-from support.maps import compact
-from support.programs import require
 
 FORMAT = (Path(__file__).parents[2] / "docs" / "boundary-format.md").read_text()
 SLOPE = Boundary((0, 0, 30, 10), np.array([[-2, 0, 2]], np.int8), 16, np.array([[True, False]]))
@@ -93,22 +90,3 @@ def test_later_version_is_refused_as_such():
 def test_documented_example_is_what_is_sent():
     example = re.search(r"```text\n(.*?)```", FORMAT, re.DOTALL)[1]
     assert bytes.fromhex(example) == SLOPE.encode(tight=True)
-
-
-def test_documented_c_decodes_a_real_boundary(coast_map, tmp_path):
-    require("cc")
-    encoded = compact(coast_map, 1024)
-    expected = Boundary.decode(encoded)
-    rows, columns = expected.weights.shape
-    body = encoded[25 + int.from_bytes(encoded[23:25]) : -2]
-    main = f"""
-        #include <stdio.h>
-        int main(void) {{
-            static const uint8_t body[] = {{{",".join(map(str, body))}}};
-            static int8_t grid[{rows * columns}];
-            decode_grid(body, sizeof body, {rows}, {columns}, -{encoded[1]}, {encoded[1]}, grid);
-            fwrite(grid, 1, sizeof grid, stdout);
-        }}"""
-    (tmp_path / "decode.c").write_text(re.search(r"```c\n(.*?)```", FORMAT, re.DOTALL)[1] + main)
-    subprocess.run(["cc", "decode.c", "-o", "decode"], cwd=tmp_path, check=True)
-    assert subprocess.check_output(tmp_path / "decode") == expected.weights.tobytes()

@@ -1,96 +1,173 @@
+"""What nodes are sent of a field: differences, and whole boundaries for released nodes."""
+
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from strandline.mission import Mission
+from strandline.mission.geography import Area
 from strandline.model.boundary import Boundary
-from strandline_testbed.scenarios import make_scenario
-from support.maps import compact, fuse, sites_of
+from strandline.model.boundary_atlas import Atlas
+from strandline.model.field import Field
+from strandline.storage.saved_map import load_map
+from strandline_agent.core.boundary_copy import BoundaryCopy
+from strandline_coordinator.mapping.push import make_offer
+from support.drawn_fields import drawn
 
-PLACES = np.random.default_rng(0).uniform(-2048, 2048, (50_000, 2))
-
-
-def shore(at=128.0, slope=8.0):
-    weights = np.tile((slope * (np.arange(256) - at)).clip(-100, 100), (256, 1)).astype(np.int8)
-    return Boundary((-2048, -2048, 2048, 2048), weights, 1, np.ones((32, 32), bool))
-
-
-def with_shoal(full):
-    weights = full.weights.copy()
-    weights[60:64, 40:44] = 100
-    return replace(full, weights=weights)
+MISSION = Mission.covering(Area(True, 0, 0, 4096, 4096), value="depth", threshold=5)
+PLACES = np.random.default_rng(0).uniform(-2048, 2048, (20_000, 2))
+TRACK = np.column_stack([np.linspace(-1800, -600, 300), np.linspace(-1500, -900, 300)])
+TRACKS = {"skiff": [TRACK], "other": [-TRACK]}
+SHOAL = 1504, 1008
 
 
-def agreement(full, encoded):
-    places = PLACES[full.surveyed(PLACES)]
-    return np.mean(Boundary.decode(encoded).labels(places) == full.labels(places))
+def dunes(x, y):
+    return 5 + np.sin(x / 150 + np.sin(y / 210)) + 0.8 * np.cos(y / 170)
 
 
-def test_copy_of_the_coast_agrees_in_labels_confidence_and_survey(coast_map):
-    encoded = compact(coast_map, 1024)
-    copy = Boundary.decode(encoded)
-    assert agreement(coast_map, encoded) > 0.993
-    assert np.abs(copy.probability(PLACES) - coast_map.probability(PLACES)).mean() < 0.03
-    np.testing.assert_array_equal(copy.surveyed(PLACES), coast_map.surveyed(PLACES))
+def shore(x, y):
+    return 5 + x / 200
 
 
-@pytest.mark.parametrize(("budget", "least"), [(64, 0.8), (300, 0.96)])
-def test_tight_budget_is_kept_and_its_best_copy_is_not_pushed_twice(coast_map, budget, least):
-    encoded = compact(coast_map, budget)
-    assert len(encoded) <= budget
-    assert agreement(coast_map, encoded) > least
-    assert compact(coast_map, budget, encoded) is encoded
+def with_shoal(x, y):
+    return shore(x, y) - 12 * (np.hypot(x - SHOAL[0], y - SHOAL[1]) < 10)
 
 
-def test_smooth_boundary_leaves_most_of_its_budget_unspent():
-    scenario = make_scenario("paper", 0)
-    full = fuse(scenario.mission, sites_of(scenario))
-    encoded = compact(full, 16_384)
-    assert len(encoded) <= 110
-    assert agreement(full, encoded) > 0.993
+def offer_of(value, previous=None, mission=MISSION, **drawing):
+    return make_offer(drawn(value, **drawing), TRACKS, previous, mission, readings=6000)
 
 
-def test_map_of_pure_noise_fits_the_least_budget():
-    rng = np.random.default_rng(0)
-    weights, coverage = rng.integers(-99, 99, (256, 256), np.int8), rng.random((32, 32)) < 0.5
-    assert len(compact(replace(shore(), weights=weights, coverage=coverage), 64)) <= 64
+def caught_up(offer, atlas=None, most_bytes=1024, node="skiff", final=True):
+    """The node's atlas once nothing more comes, and the sizes of the differences."""
+    atlas, sizes = atlas or Atlas.empty(), []
+    while difference := offer.difference(node, atlas, most_bytes, final=final):
+        atlas = atlas.apply(difference)
+        sizes.append(len(difference))
+        assert len(sizes) < 100
+    return atlas, sizes
 
 
-def test_copy_of_the_empty_map_is_empty():
-    copy = Boundary.decode(compact(Boundary.empty(), 64))
-    assert copy.probability([[0.5, 0.5]]) == 0.5
-    assert not copy.coverage.any()
+def agreement(boundary, field, places):
+    return np.mean(boundary.labels(places) == field.labels(places))
 
 
-def test_shoal_too_small_to_count_in_a_share_reaches_the_nodes():
-    pushed = compact(with_shoal(shore()), 1024, compact(shore(), 1024))
-    assert Boundary.decode(pushed).labels([[42 * 16 - 2048, 62 * 16 - 2048]]) == 1
+@pytest.fixture(scope="module")
+def of_dunes():
+    return offer_of(dunes)
 
 
-def test_change_that_is_slight_in_area_is_pushed_if_the_fleet_works_there():
-    pushed, moved = compact(shore(), 1024), shore(at=129.5)
-    lost_ground = np.column_stack([np.full(99, 14), np.linspace(-200, 200, 99)])
-    assert compact(moved, 1024, pushed) is pushed
-    assert (Boundary.decode(pushed).labels(lost_ground) == 1).all()
-    fresh = compact(moved, 1024, pushed, visited=[*lost_ground, *PLACES[:2000]])
-    assert (Boundary.decode(fresh).labels(lost_ground) == -1).all()
+def test_a_boundary_is_finest_near_its_node_and_useful_everywhere(of_dunes):
+    atlas, sizes = caught_up(of_dunes)
+    field, near = of_dunes.pyramid.field, TRACK.repeat(20, axis=0) + PLACES[:6000] / 50
+    assert agreement(atlas, field, near) > 0.995 > agreement(atlas, field, PLACES) > 0.93
+    finest = min(square.scale for square in atlas.sheets)
+    assert all(square.column < 0 > square.row for square in atlas.sheets if square.scale == finest)
+    assert atlas.surveyed(PLACES).all() and sum(sizes) < 1000
 
 
-def test_slight_change_is_not_pushed():
-    pushed = compact(shore(), 1024)
-    assert compact(shore(at=128.3), 1024, pushed) is pushed
+@pytest.mark.parametrize("most_bytes", [30, 200, 1024])
+def test_a_node_is_never_sure_of_what_the_field_denies(of_dunes, most_bytes):
+    atlas = Atlas.empty().apply(of_dunes.difference("skiff", Atlas.empty(), most_bytes, final=True))
+    theirs, ours = of_dunes.pyramid.field.probability(PLACES) - 0.5, atlas.probability(PLACES) - 0.5
+    against = -np.sign(theirs) * ours + 0.5
+    assert against.max() < 0.81 and against[np.abs(theirs) > 0.4].max() < 0.67
 
 
-@pytest.mark.parametrize(
-    "changed",
-    [shore(at=132), shore(slope=0.5), replace(shore(), coverage=np.tri(32, k=12, dtype=bool))],
-    ids=["labels", "confidence", "survey"],
-)
-def test_real_change_is_pushed(changed):
-    pushed = compact(shore(), 1024)
-    assert compact(changed, 1024, pushed) == compact(changed, 1024) != pushed
+def test_small_differences_bring_the_neighbourhood_first(of_dunes):
+    working, _ = caught_up(of_dunes, most_bytes=30, final=False)
+    assert working.surveyed(TRACK).all() and not working.surveyed(-TRACK).any()
+    atlas, sizes = caught_up(of_dunes, most_bytes=30)
+    assert max(sizes) <= 30 and agreement(atlas, of_dunes.pyramid.field, TRACK) > 0.98
 
 
-def test_last_push_that_is_damaged_or_over_a_new_budget_is_replaced(coast_map):
-    for pushed in (b"damaged", compact(coast_map, 1024)):
-        assert compact(shore(), 100, pushed) == compact(shore(), 100)
+def test_only_a_change_that_alters_answers_is_sent():
+    first = offer_of(shore)
+    atlas, _ = caught_up(first)
+    assert caught_up(offer_of(lambda x, y: shore(x - 1, y), first), atlas, final=False)[1] == []
+    moved, sizes = caught_up(offer_of(lambda x, y: shore(x + 1000, y), first), atlas, final=False)
+    assert moved.labels(TRACK[[100, 299]]).tolist() == [-1, 1] and sum(sizes) < 150
+
+
+@pytest.mark.parametrize("most_bytes", [8, 1024])
+def test_a_shoal_found_far_away_is_taken_back_before_anything_else(most_bytes):
+    before = offer_of(shore)
+    atlas, _ = caught_up(before)
+    assert atlas.probability(SHOAL) > 0.95
+    after, _ = caught_up(offer_of(with_shoal, before), atlas, most_bytes, final=False)
+    assert after.probability(SHOAL) < 0.55
+
+
+def test_a_node_that_sounded_a_shoal_knows_it():
+    track = np.column_stack([np.linspace(1000, 2000, 300), np.full(300, SHOAL[1])])
+    offer = make_offer(drawn(with_shoal), {"skiff": [track]}, None, MISSION, readings=300)
+    assert caught_up(offer)[0].labels([SHOAL, np.add(SHOAL, (60, 0))]).tolist() == [-1, 1]
+
+
+def test_a_map_that_is_withdrawn_is_withdrawn_from_nodes():
+    before = offer_of(shore)
+    atlas, _ = caught_up(make_offer(Field.empty(), {}, before, MISSION), caught_up(before)[0])
+    assert (atlas.probability(PLACES) == 0.5).all() and not atlas.surveyed(PLACES).any()
+
+
+def test_nothing_is_sent_of_no_map_or_when_the_push_is_off():
+    for offer in (
+        make_offer(Field.empty(), {}, None, MISSION, version_1=True),
+        make_offer(drawn(shore), TRACKS, None, replace(MISSION, push=False), version_1=True),
+    ):
+        assert (caught_up(offer)[1], offer.version_1()) == ([], None)
+
+
+def test_a_node_answers_only_from_a_boundary_of_its_own_threshold(tmp_path):
+    deeper = replace(MISSION, threshold=8)
+    copy = BoundaryCopy(tmp_path, MISSION, durable=False)
+    copy.apply(offer_of(shore).difference("skiff", copy.atlas, 1024), 0)
+    assert BoundaryCopy(tmp_path, MISSION, durable=False).tag == copy.tag != 0
+    assert copy.boundary.probability(TRACK[0]) < 0.05
+
+    copy.apply(
+        offer_of(shore, mission=deeper, threshold=8).difference("skiff", copy.atlas, 1024), 0
+    )
+    assert (
+        copy.boundary.probability(TRACK[0]) == load_map(tmp_path).map.probability(TRACK[0]) == 0.5
+    )
+    copy.change_mission(deeper)
+    assert load_map(tmp_path).map.probability(TRACK[0]) < 0.05
+
+
+def whole(value, budget=1024, pushed=None, tracks=TRACKS, **drawing):
+    mission = replace(MISSION, boundary_bytes=budget)
+    field = drawn(value, pixels=32, **drawing) if callable(value) else value
+    return make_offer(
+        field, tracks, None, mission, version_1=True, previous_push=pushed
+    ).version_1()
+
+
+@pytest.mark.parametrize(("budget", "least"), [(300, 0.9), (1024, 0.99)])
+def test_a_whole_boundary_keeps_its_budget_and_is_not_pushed_twice(budget, least):
+    field = drawn(dunes, deviation=0.2, inside=lambda x, y: 1500 - x)
+    pushed = whole(field, budget)
+    copy = Boundary.decode(pushed)
+    assert len(pushed) <= budget
+    assert agreement(copy, field, PLACES[field.surveyed(PLACES)]) > least
+    assert np.mean(copy.surveyed(PLACES) == field.surveyed(PLACES)) > 0.98
+    assert whole(field, budget, pushed) is pushed
+
+
+def test_a_whole_boundary_is_pushed_again_only_when_it_is_worn_or_damaged():
+    pushed = whole(shore)
+    assert len(pushed) < 110
+    assert whole(lambda x, y: shore(x - 3, y), pushed=pushed) is pushed
+    assert whole(shore, pushed=b"damaged") == pushed
+    for changed in (
+        drawn(lambda x, y: shore(x - 80, y)),
+        drawn(shore, deviation=4),
+        drawn(shore, inside=lambda x, y: x + y),
+    ):
+        assert whole(changed, pushed=pushed) != pushed
+
+
+@pytest.mark.parametrize("budget", [64, 1024])
+def test_a_whole_boundary_never_calls_a_shoal_safe(budget):
+    pushed = whole(drawn(with_shoal), budget, whole(shore, budget))
+    assert Boundary.decode(pushed).probability(SHOAL) < 0.63

@@ -8,6 +8,7 @@ import numpy as np
 from strandline.model.field import Field
 from strandline.model.field_tile import Tile
 from strandline_coordinator.storage.history import NO_FIT, publish_fit, save_fit
+from strandline_coordinator.storage.missions import take_up
 from strandline_coordinator.storage.store import Store
 
 
@@ -41,6 +42,7 @@ def bowl(x, y):
 def folder_with(folder, mission, *fields):
     """A coordinator's folder, in which these are the versions of the map."""
     with Store.create_or_open(folder, mission, durable=False) as store:
+        take_up(store, mission)
         for version, field in enumerate(fields, 1):
             fit = replace(NO_FIT, version=version, field=replace(field, levels=mission.levels))
             save_fit(store, fit)

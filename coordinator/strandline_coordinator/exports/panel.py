@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Colormap, Normalize
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path as Outline
 from matplotlib.patheffects import withStroke
@@ -39,7 +39,10 @@ class Panel:
             cells = lattice(self._x, self._y)
             places = field.at(cells)
             inside = mission.bounds.contains(mission.frame.to_world(cells))
-            self.estimates.flat, self.surveyed.flat = places.estimate, places.surveyed & inside
+            self.estimates.flat[:], self.surveyed.flat[:] = (
+                places.estimate,
+                places.surveyed & inside,
+            )
 
     def fill(self, shape: BaseGeometry, **style: Any) -> None:
         self.axes.add_artist(PathPatch(self._outline(shape), linewidth=0, **style))
@@ -52,11 +55,11 @@ class Panel:
     def mark(self, cells: Floats, **style: Any) -> None:
         self.axes.plot(*cells.T, **style)
 
-    def colour(self, scale: ScalarMappable, surveyed: BaseGeometry) -> None:
+    def colour(self, shades: Colormap, norm: Normalize, surveyed: BaseGeometry) -> None:
         half = (self._x[1] - self._x[0]) / 2
         extent = self._x[0] - half, self._x[-1] + half, self._y[0] - half, self._y[-1] + half
         image = self.axes.imshow(
-            self.estimates, scale.cmap, scale.norm, extent=extent, origin="lower", aspect="auto",
+            self.estimates, shades, norm, extent=extent, origin="lower", aspect="auto",
             interpolation="nearest", zorder=1,
         )  # fmt: skip
         image.set_clip_path(self._outline(surveyed), self.axes.transData)

@@ -170,14 +170,14 @@ class _Chart:
             np.linspace(to_rgb(pale), to_rgb(deep), 128)
             for pale, deep in (_SHADES[self._is_hazard(label)] for label in (-1, 1))
         )
-        scale = ScalarMappable(norm, ListedColormap(np.vstack([below[::-1], above])))
+        shades = ListedColormap(np.vstack([below[::-1], above]))
         for panel in self._panels:
-            panel.colour(scale, surveyed)
+            panel.colour(shades, norm, surveyed)
         width, height = self._page[:2]
         axes = self._axes_at(
             width - _RIGHT + 0.2, height - _TOP - _LEAST_HEIGHT, 0.2, _SCALE_HEIGHT
         )
-        bar = self.figure.colorbar(scale, cax=axes)
+        bar = self.figure.colorbar(ScalarMappable(norm, shades), cax=axes)
         bar.set_ticks(ticks := np.array(norm.inverse(np.linspace(0, 1, 5))).tolist())
         bar.set_ticklabels([f"{tick:.4g}" if tick != threshold else f"{tick:g}" for tick in ticks])
         axes.tick_params(colors=MUTED, labelsize=9)

@@ -79,7 +79,8 @@ def collect(shape: BaseGeometry, dimensions: int) -> BaseGeometry:
 
 def true_line(mission: Mission, truth: Callable[[Floats], Ints]) -> BaseGeometry:
     """Where a scenario's labels change. They come in steps, which a slight blur rounds off."""
-    x, y = np.linspace(*np.reshape(area_box(mission), (2, 2)), _TRUTH_SAMPLES).T
+    box = area_box(mission)
+    x, y = np.linspace(box[:2], box[2:], _TRUTH_SAMPLES).T
     labels = truth(lattice(x, y)).reshape(len(y), len(x)).astype(np.float64)
     contours = contourpy.contour_generator(x, y, gaussian_filter(labels, 1.0), line_type="Separate")
     lines = map(np.asarray, contours.lines(0))

@@ -58,11 +58,11 @@ class Tracer:
 
     def line(self, measure: Measure) -> BaseGeometry:
         """Where the measure crosses zero. It may be NaN."""
-        lines = []
+        lines: list[Floats] = []
         for block in self._blocks:
             values = self._values(block, measure)
             if (values > 0).any() and (values < 0).any():
-                lines += map(shapely.linestrings, _contours(block, values).lines(0))
+                lines += map(np.asarray, _contours(block, values).lines(0))
         snapped = shapely.set_precision(shapely.MultiLineString(lines), self._snap)
         return self._finished(shapely.line_merge(snapped))
 
@@ -92,8 +92,10 @@ class Tracer:
         return values
 
     def _finished(self, shape: BaseGeometry) -> BaseGeometry:
-        plain = shapely.simplify(shapely.set_precision(shape, 0), 2 * self._snap)
-        return shapely.transform(plain, self._to_world)
+        # Only points on a straight line go: any tolerance would let neighbouring shapes overlap.
+        plain = shapely.simplify(shapely.set_precision(shape, 0), 0, preserve_topology=False)
+        in_world: BaseGeometry = shapely.transform(plain, self._to_world)
+        return in_world
 
     def _box(self, block: _Block) -> Box:
         x, y = _axes(block)

@@ -69,6 +69,7 @@ class Mapper:
             tracks,
             previous.offer,
             self._mission,
+            readings=request.readings,
             version_1=request.has_version_1_nodes,
             previous_push=previous.pushed,
         )

@@ -60,7 +60,7 @@ def _measure(scenario: Scenario, outcome: Outcome) -> list[float]:
         wrong.append(np.mean(is_sure & ((chance > 0.5) != is_above)))
         overruled += int(np.sum(hazard * (0.5 - copy.probability(hazards)) > _SAFE - 0.5))
     both_ways = report["uplink_bytes"] + report["downlink_bytes"]
-    shares = np.mean(base), np.mean(beyond), max(beyond), np.mean(whole) - scenario.error(field)
+    shares = [np.mean(base), np.mean(beyond), max(beyond), np.mean(whole) - scenario.error(field)]
     shares += np.mean(sure), sum(wrong) / max(sum(sure), 1e-9)
     costs = report["downlink_bytes"] / len(near), report[batch_baseline(mission)] / both_ways
     return [*costs, *(100 * float(share) for share in shares), overruled]

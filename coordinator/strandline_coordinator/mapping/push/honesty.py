@@ -14,10 +14,12 @@ Weights = NDArray[np.int8]
 
 #: The log-odds of 0.9, from which the field counts as sure.
 SURE = 2.2
-#: How far a new sheet may lean to a class. The probabilities are 0.54, 0.66 and 0.84.
-_OVER_A_LOST_SPOT, _AGAINST_SURE, _AGAINST_LIKELY = 0.34, 0.55, 0.75
+#: Below these log-odds it does not even count as leaning to a class.
+_LIKELY = 0.1
+#: How far a new sheet may lean to a class. The probabilities are 0.54, 0.66 and 0.8.
+_OVER_A_LOST_SPOT, _AGAINST_SURE, _AGAINST_LIKELY = 0.34, 0.55, 0.7
 #: How much further an old one may, so that not every small change costs a push.
-_SLACK = 0.1
+_SLACK = 0.09
 #: A sheet is checked at its pixels' corners, against all four pixels that meet there.
 _AT_CORNERS = kernel_heights(np.arange(PIXELS + 1) / PIXELS, KERNELS).astype(np.float32)
 
@@ -48,7 +50,7 @@ def _limits(pictures: Pictures) -> Pictures:
     edged = np.pad(edged, [(0, 0), (0, 0), (1, 1), (1, 1)], mode="edge")
     rows = np.minimum(edged[..., 1:, :], edged[..., :-1, :])
     support = np.minimum(rows[..., 1:], rows[..., :-1])
-    limits = np.where(support < 0, np.float32(_AGAINST_LIKELY), np.float32(2))
+    limits = np.where(support < _LIKELY, np.float32(_AGAINST_LIKELY), np.float32(2))
     limits[support < -SURE] = _AGAINST_SURE
     return limits
 

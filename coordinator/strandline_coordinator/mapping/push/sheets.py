@@ -29,7 +29,7 @@ _RAMP = 0.35
 _ELSEWHERE = 0.03
 _THRIFT = 0.03
 #: A quarter gets a sheet of its own if its mean regret is above this.
-_WORTH_DETAIL = 0.008
+_WORTH_DETAIL = 0.005
 _AT_ONCE = 256
 _BELLS = bells(PIXELS, KERNELS)
 
@@ -51,7 +51,8 @@ def draft_sheets(pyramid: Pyramid, mission: Mission) -> dict[Square, Sheet]:
 def regret(log_odds: Pictures, is_surveyed: Pictures, lean: Pictures, is_marked: Bools) -> Pictures:
     """What it costs to answer from a sheet and not from the field. Mostly it is the extra error."""
     sure, answered = np.tanh(log_odds / 2), np.tanh(SUREST / 2 * lean * lean * lean)
-    wrong = np.abs(sure) * ((log_odds > 0) != (lean > 0))
+    # Where the field itself is unsure, to differ is no worse on average, but it is a gamble.
+    wrong = (np.abs(sure) + 0.2) * ((log_odds > 0) != (lean > 0))
     mapped = (wrong + 0.03 * (sure - answered) ** 2) * (0.2 + 0.8 * is_surveyed)
     costs: Pictures = mapped + 0.04 * np.abs(is_surveyed - is_marked)
     return costs

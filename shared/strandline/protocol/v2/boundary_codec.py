@@ -97,8 +97,9 @@ class Questions:
     def _mask(self, given: bytes, reference: Reference) -> bytes:
         mask = bytearray()
         for at, known in enumerate(reference.mask):
-            west, south, _, south_east = [mask[i] for i in _NEIGHBOURS[at]] if at else [known] * 4
-            context = 12 * (reference.origin == SAME) + 6 * known + 2 * (west + south) + south_east
+            w, s, _, se = _NEIGHBOURS[at]
+            around = 2 * (mask[w] + mask[s]) + mask[se] if at else 5 * known
+            context = 12 * (reference.origin == SAME) + 6 * known + around
             mask.append(self.ask(_MASK + context, given[at] > 0))
         return bytes(mask)
 
@@ -107,15 +108,17 @@ class Questions:
         weights, ask, origin = bytearray(), self.ask, reference.origin
         # The first kernel's neighbours are at index -1: a departure of 0 from its own reference.
         known_at, departures = [*reference.eighths, reference.eighths[0]], [0] * (KERNELS**2 + 1)
+        coded = known_at.copy()
         for at, weight in enumerate(memoryview(given).cast("b")):
-            known, near = known_at[at], _NEIGHBOURS[at]
-            west, south, south_west, south_east = around = [departures[i] for i in near]
+            known, (w, s, sw, se) = known_at[at], _NEIGHBOURS[at]
+            west, south = departures[w], departures[s]
             if origin == COARSER:
                 # A finer sheet is steeper than the one that it is enlarged from.
-                around = [*(departures[i] + known_at[i] for i in near), known]
-                change = 3 * west + south + 3 * (known - known_at[near[0]])
+                around = [known, coded[w], coded[s], coded[sw], coded[se]]
+                change = 3 * west + south + 3 * (known - known_at[w])
             else:
-                change = 5 * west + 4 * south - 2 * south_west + south_east
+                around = [west, south, departures[sw], departures[se]]
+                change = 5 * west + 4 * south - 2 * around[2] + around[3]
             eighths, spread = known + (change + 4 >> 3), max(around) - min(around)
             sign = -1 if eighths < 0 else 1
             eighths *= sign
@@ -123,9 +126,11 @@ class Questions:
             least, most, k = -LEVELS, LEVELS, eighths >> 3
             while least < most:
                 k = least if k < least else most - 1 if k >= most else k
-                offset = min(max((eighths - 8 * k >> 2) + 5, 0), _OFFSETS - 1)
+                gap = eighths - 8 * k >> 2
+                offset = 0 if gap < -5 else _OFFSETS - 1 if gap > 6 else gap + 5
                 context = _WEIGHT + (kind + (k == LEVELS - 1)) * _OFFSETS + offset
                 least, most = (k + 1, most) if ask(context, sign * weight > k) else (least, k)
             weights.append(sign * least & 0xFF)
-            departures[at] = 8 * sign * least - known
+            coded[at] = 8 * sign * least
+            departures[at] = coded[at] - known
         return bytes(weights)

@@ -1,0 +1,68 @@
+"""Which of the sheets on offer are worth their bytes to one node."""
+
+from collections.abc import Mapping
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from strandline.arrays import Floats, Ints
+from strandline.model.boundary_atlas import Atlas
+from strandline.model.boundary_sheet import SCALES, Sheet, Square
+from strandline.model.field import Field
+from strandline_coordinator.mapping.push.probes import Probes
+from strandline_coordinator.mapping.push.sheets import likely_bytes, regret
+
+_FEWEST_BYTES = 5  # of a sheet that changes anything
+
+
+class Choice(NamedTuple):
+    worth: float  # the regret that it saves, for each byte
+    square: Square
+    size: float  # in bytes, roughly
+
+
+class Chooser:
+    def __init__(self, field: Field, sheets: Mapping[Square, Sheet]) -> None:
+        """`sheets` are coarsest first."""
+        self._field = field
+        layers = [dict(group) for _, group in groupby(sheets.items(), lambda item: item[0].scale)]
+        self._layers = [([*one], Atlas(one), likely_bytes([*one.values()])) for one in layers]
+
+    def choose(
+        self, boundary: Atlas, probes: Probes, price: float, most_bytes: int
+    ) -> list[Choice]:
+        """Those that could each be sent, and save more than `price` a byte, best first."""
+        found = self._field.at(probes.places)
+        log_odds, surveyed = found.log_odds(), found.surveyed.astype(float)
+
+        def regrets_of(atlas: Atlas, at: Ints) -> tuple[Floats, Ints]:
+            lean, marked, numbers = atlas.look_up(probes.places[at])
+            return probes.stakes[at] * regret(log_odds[at], surveyed[at], lean, marked), numbers
+
+        live = np.arange(len(log_odds))
+        regrets, numbers = regrets_of(boundary, live)
+        scales = np.array([*(square.scale for square in boundary.sheets), SCALES.stop])[numbers]
+        chosen = []
+        for squares, layer, sizes in self._layers:
+            if regrets[live].sum() <= price * _FEWEST_BYTES:
+                break
+            offered, numbers = regrets_of(layer, live)
+            # A finer sheet that the node has would hide this one.
+            is_shown = (numbers >= 0) & (scales[live] >= squares[0].scale)
+            gains = _sums(numbers, (regrets[live] - offered) * is_shown, len(squares))
+            is_taken = (gains > price * sizes) & (sizes < most_bytes)
+            regrets[live] = np.where(is_shown & is_taken[numbers], offered, regrets[live])
+            chosen += [
+                Choice(gains[at] / sizes[at], squares[at], sizes[at])
+                for at in np.flatnonzero(is_taken)
+            ]
+            # No part of a square can gain more than the regret that is left in all of it.
+            is_left = _sums(numbers, regrets[live], len(squares)) > price * _FEWEST_BYTES
+            live = live[(numbers >= 0) & is_left[numbers]]
+        return sorted(chosen, reverse=True)
+
+
+def _sums(numbers: Ints, amounts: Floats, count: int) -> Floats:
+    """For each sheet. Places that none covers have the number -1."""
+    return np.bincount(numbers + 1, amounts, count + 1)[1:].astype(np.float64)
