@@ -104,7 +104,7 @@ def test_revisions_refusals_and_opting_out_are_shown(base, screen_of):
     top, totals, rows = screen_of(
         record(base, "current", revision=3),
         record(base, "behind", revision=2),
-        record(base, "own", revision=1, trouble=Trouble.IGNORES_ORDERS),
+        record(base, "own", revision=1, trouble=Trouble.IGNORES_ORDERS, fields=refusal),
         record(base, "refuser", revision=2, fields=refusal),
     )
     assert top.startswith("! refuser: refused an order: no such") and "\x1b" not in top

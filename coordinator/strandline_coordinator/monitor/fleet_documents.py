@@ -20,7 +20,12 @@ from strandline_coordinator.reporting.overview import (
     report,
     with_statuses,
 )
-from strandline_coordinator.reporting.snapshot import Unreadable, faults_of, has_coordinator
+from strandline_coordinator.reporting.snapshot import (
+    Unreadable,
+    faults_of,
+    has_coordinator,
+    is_healthy,
+)
 from strandline_coordinator.storage.history import list_fits, list_samples, load_fit
 from strandline_coordinator.storage.nodes import NodeRecord, node_records
 from strandline_coordinator.storage.store import Store
@@ -62,15 +67,20 @@ class FleetDocuments:
         now, records = source.clock(), self._records(store)
         totals, nodes = report(store, records), node_views(store, now, records)
         is_running = source.is_connected is not None or has_coordinator(store.folder)
-        items = attention.of_coordinator(faults_of(store.folder))
-        items += attention.of_fleet(store, nodes, is_listening=is_running)
+        faults, is_connected = (
+            faults_of(store.folder),
+            source.is_connected and source.is_connected(),
+        )
+        is_listening = is_running and is_healthy(faults) and is_connected is not False
+        items = attention.of_coordinator(faults)
+        items += attention.of_fleet(store, nodes, is_listening=is_listening)
         plane = plane_for(source.mission_of(store))
         return as_json(
             # A page that sees this change forgets its maps: the store or mission may be another.
             run=self._run + identity_of(store),
             now=now,
             running=is_running,
-            connected=source.is_connected and source.is_connected(),
+            connected=is_connected,
             progress=simulation and simulation.progress,
             mission=_describe_mission(store.mission),
             plane=asdict(plane.frame) | {"is_mercator": plane.is_mercator},

@@ -13,7 +13,7 @@ from strandline_coordinator.storage.history import fit_notes
 from strandline_coordinator.storage.store import Store
 
 _MOST_NAMED = 3
-_NOT_LISTENING = "No coordinator is running on this folder. Start one to hear them."
+_NOT_LISTENING = "None can be heard until a coordinator runs here, can write, and has its broker."
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -71,9 +71,11 @@ def concerns_of(record: NodeRecord, revision: int | None) -> Iterator[Concern]:
     lost = {"lost_readings": record.status.lost_readings, "lost_summaries": record.lost_summaries}
     if any(lost.values()):
         yield Concern("evidence_lost", f"lost {describe_losses(lost)}")
+    if trouble & Trouble.IGNORES_ORDERS:  # It refuses them all, as it was told to.
+        return
     if record.order_refusal:
         yield Concern("order_refused", f"refused an order: {record.order_refusal}")
-    elif revision and record.revision != revision and not trouble & Trouble.IGNORES_ORDERS:
+    elif revision and record.revision != revision:
         if record.revision is not None:
             yield Concern("order_pending", f"has yet to take revision {revision}")
         elif record.wire_version == 1 and not record.refusal:

@@ -14,7 +14,7 @@ from strandline_coordinator.reporting.figures import (
     describe_report,
 )
 from strandline_coordinator.reporting.overview import NodeView, count_conditions, node_views, report
-from strandline_coordinator.reporting.snapshot import faults_of, has_coordinator
+from strandline_coordinator.reporting.snapshot import faults_of, has_coordinator, is_healthy
 from strandline_coordinator.storage.history import list_fits
 from strandline_coordinator.storage.nodes import node_records
 from strandline_coordinator.storage.store import Store
@@ -24,11 +24,11 @@ _COLOURS = {"refused": "red", "faulty": "red", "silent": "red", "late": "yellow"
 
 def status_screen(store: Store, now: float, height: int | None = None) -> Text:
     """With a `height`, the nodes that do not fit are only counted."""
-    is_running = has_coordinator(store.folder)
+    is_running, faults = has_coordinator(store.folder), faults_of(store.folder)
     records, fits, revision = node_records(store), list_fits(store), store.get("revision")
     totals, nodes = report(store, records), node_views(store, now, records)
-    items = attention.of_coordinator(faults_of(store.folder))
-    items += attention.of_fleet(store, nodes, is_listening=is_running)
+    items = attention.of_coordinator(faults)
+    items += attention.of_fleet(store, nodes, is_listening=is_running and is_healthy(faults))
     summary = {"coordinator": "running" if is_running else "not running, so no node can be heard"}
     summary |= describe_report(totals, store.mission)
     summary["nodes"] = f"{len(nodes):,}: {describe_counts(count_conditions(nodes)) or 'none yet'}"
