@@ -37,13 +37,15 @@ export class Overlays {
   show(map, state, isLatest) {
     if (map !== this.#map) this.#drawLines((this.#map = map));
     this.#placeNodes(state.nodes, isLatest);
-    // Sites are as they are now, so they would mislead over an earlier map.
-    const isShown = (name) => name === "area" || (isOn(name) && (isLatest || name !== "sites"));
     const { run, version } = map;
-    if (isShown("sites")) this.#sites.want({ run, version });
-    if (isShown("waypoints")) this.#waypoints.want({ run, version });
-    for (const [name, layer] of Object.entries(this.#layers))
-      isShown(name) ? layer.addTo(this.#leaflet) : layer.remove();
+    if (isOn("sites") && isLatest) this.#sites.want({ run, version });
+    if (isOn("waypoints")) this.#waypoints.want({ run, version });
+    // Sites are as they are now, and waypoints come late: neither may stand over an earlier map.
+    const isOfAnother = { sites: !isLatest, waypoints: !isLatest && this.#waypoints.isWaiting };
+    for (const [name, layer] of Object.entries(this.#layers)) {
+      const isShown = name === "area" || (isOn(name) && !isOfAnother[name]);
+      isShown ? layer.addTo(this.#leaflet) : layer.remove();
+    }
     setText(byId("name-sites"), state.mission.sends_values ? "knots" : "sites");
   }
 
