@@ -97,16 +97,16 @@ class _FleetReader:
         self.reference: str | None = None
 
     def read(self, paths: list[Path], *, is_one_node: bool, may_mix: bool) -> None:
-        request = Request.for_mission(self.mission)
-        logs, lenders = joining.open_parts(paths, request) if is_one_node else ([], [])
-        logs = logs or [open_log(path, request) for path in paths]
-        self._planar = self._common_frame(
-            [log for log in logs if log.request.wants_positions] + lenders
-        )
-        if not may_mix:
-            self.reference = request.reference or common_reference(logs)
-        logs = [self._reopened(log) for log in logs]
-        self.reference = self.reference if any(log.references for log in logs) else None
+        wanted = Request.for_mission(self.mission)
+        requests = {path: replace(wanted, note=partial(self._note, path)) for path in paths}
+        if is_one_node:
+            logs, lenders = joining.open_parts(requests)
+        else:
+            logs, lenders = [open_log(*each) for each in requests.items()], []
+        self._check_frames([log for log in logs if log.request.wants_positions] + lenders)
+        if not may_mix and any(log.references for log in logs):
+            self.reference = wanted.reference or common_reference(logs)
+            logs = [self._with_common_reference(log) for log in logs]
         self.mission = replace(self.mission, unit=self.mission.unit or common_unit(logs))
         self.books = [book for log in logs for book in self._converted(log, may_mix=may_mix)]
         self._screen(lenders)
@@ -114,17 +114,18 @@ class _FleetReader:
         if not self._has_place:
             self._take_place_from_readings()
 
-    def _common_frame(self, logs: list[Log]) -> bool:
+    def _check_frames(self, logs: list[Log]) -> None:
         if self._has_place:
             for log in logs:
                 check_frame(log, self.mission)
         if len({log.planar for log in logs}) > 1:
             raise StrandlineError("some of these logs have x and y, others latitude and longitude")
-        return logs[0].planar
+        self._planar = logs[0].planar
 
-    def _reopened(self, log: Log) -> Log:
-        request = replace(log.request, reference=self.reference, note=partial(self._note, log.path))
-        return open_log(log.path, request)
+    def _with_common_reference(self, log: Log) -> Log:
+        if log.reference in (None, self.reference):
+            return log
+        return open_log(log.path, replace(log.request, reference=self.reference))
 
     def _converted(self, log: Log, *, may_mix: bool) -> list[Logbook]:
         books, unit = read_logbooks(log), self.mission.unit

@@ -151,12 +151,12 @@ def test_no_bottom(value, unit, kept):
 
 
 @pytest.mark.parametrize("row", [0, 50, 99])
-@pytest.mark.parametrize("error", [-NOON, 30 * YEAR, 2 * YEAR])
+@pytest.mark.parametrize("error", [-NOON, 30 * YEAR, 30 * DAY])
 def test_a_stray_time_is_skipped(row, error):
     assert screened(moved(voyage(100), [row], time=error))[1] == {"clock_jump": 1}
 
 
-@pytest.mark.parametrize("error", [3600, -DAY, 40 * DAY])
+@pytest.mark.parametrize("error", [3600, -DAY])
 def test_a_smaller_error_shows_when_the_clock_comes_back(error):
     assert screened(moved(voyage(100), [50], time=error))[1] == {"clock_jump": 1}
 

@@ -8,7 +8,6 @@ interleave boats. "Near" follows the steps that the track itself takes.
 import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from statistics import median_low
 
 from strandline.formats.timestamps import DAY
 from strandline.mission.geography import EARTH_RADIUS
@@ -84,7 +83,7 @@ class Suspect:
         if (time := self._reading.time) is None or self._count < 2:
             return False
         # A row that is merely out of order is out of place too.
-        follows_on = any(self._apart(r) <= 3 * self._step for r in self._before[-1:])
+        follows_on = self._apart((self._before[-1:] or self._after)[0]) <= 3 * self._step
         least = YEAR if not follows_on else CLOCK_SLACK if self._step else DAY / 2
         reach = max(least, STEPS * self._interval)
         before, after = (_times(readings) for readings in (self._before, self._after))
@@ -95,7 +94,9 @@ class Suspect:
         if before and onward is not None and abs(onward - before[-1]) <= reach:
             return len(company) < _COMPANY or abs(onward - time) > YEAR
         gaps = [abs(other - time) for other in (*before, *after) if other != time]
-        return self._interval > 0 and min(gaps) > max(reach, YEAR)
+        # Nothing says that the clock came back, and a mooring may have slept for months.
+        is_under_way = follows_on and self._step > 0
+        return self._interval > 0 and min(gaps) > max(reach, DAY if is_under_way else YEAR)
 
     def continues_the_track(self) -> bool:
         """Whether it was taken where the last one was, however far apart their times are."""
@@ -120,7 +121,9 @@ class Suspect:
 
 
 def _typical(sizes: Iterable[float]) -> float:
-    return median_low(list(filter(None, sizes)) or [0.0])
+    """The lower median of those that are not 0."""
+    ordered = sorted(filter(None, sizes)) or [0.0]
+    return ordered[(len(ordered) - 1) // 2]
 
 
 def _times(readings: Iterable[Reading]) -> list[float]:

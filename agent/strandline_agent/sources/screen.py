@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from strandline.formats.columns import folded
+from strandline.formats.columns import words_of
 from strandline.formats.units import metres_in
 from strandline.mission import Mission
 from strandline_agent.reading import Item, Reading, Skip
@@ -16,6 +16,7 @@ from strandline_agent.sources.jumps import Suspect
 NEAR_ZERO = 0.01  # degrees from 0, 0, where receivers put themselves until they have a fix
 AROUND_ZERO = 5.0  # a survey within this many degrees may really cross that place
 _NEIGHBOURS = 64  # on either side. A fast sounder gives many readings the same bad fix.
+_LAST_FEW = 4
 _MOST_WAITING = 1024  # items, of which some are skips
 _NOT_AVAILABLE = 42_949_672  # 32 bits of centimetres, all set
 _DEEPEST_SEA = 12_000
@@ -25,8 +26,9 @@ _OTHER_DEPTHS = ("snow", "ice", "flood", "rain", "precip", "runoff", "soil", "mu
 
 def is_sounding(value: str | None) -> bool:
     """Whether this names the depth of water. Snow may well be 0 deep."""
-    name = folded(value or "").replace("device", "")
-    return ("depth" in name or "sounding" in name) and not any(w in name for w in _OTHER_DEPTHS)
+    words = words_of(value or "")
+    is_depth = any("depth" in word or "sounding" in word for word in words)
+    return is_depth and not any(word.startswith(_OTHER_DEPTHS) for word in words)
 
 
 class Screen:
@@ -54,11 +56,11 @@ class Screen:
         metres = metres_in(unit)
         self._deepest = _DEEPEST_SEA / metres if metres else _DEEPEST_IN_ANY_UNIT
         self._distance = jumps.planar_distance if planar else jumps.metres_between
-        self._slack = 0 if planar else jumps.SLACK
+        self._slack = 0.0 if planar else jumps.SLACK
         self._waiting: deque[Item] = deque()
         self._readings_waiting = 0
         self._believed: deque[Reading] = deque(maxlen=_NEIGHBOURS)
-        self._step = self._interval = 0.0  # the last that were not 0
+        self._near, self._soon, self._interval = self._slack, jumps.CLOCK_SLACK, 0.0
         self._last_stray: Reading | None = None  # if nothing has been believed since
 
     @classmethod
@@ -107,31 +109,37 @@ class Screen:
             item = waiting[0]
             if isinstance(item, Reading):
                 item = waiting[0] = self.clock.without_leap(item)
-                if not self._follow_on(item):
+                if not self._follows_on(item):
                     if self._readings_waiting <= lookahead:
                         break
                     item = self._judge(item)
                 self._readings_waiting -= 1
+            if isinstance(item, Reading):
+                self._believed.append(item)
+                self._last_stray = None
             waiting.popleft()
             decided.append(item)
         return decided
 
-    def _follow_on(self, reading: Reading, *, is_judged: bool = False) -> bool:
-        """Believe the reading if it is much like the last, as nearly all are."""
-        if self._believed:
-            last = self._believed[-1]
-            step, interval = self._distance(last, reading), _seconds_between(last, reading)
-            is_usual = (step <= self._slack or step <= jumps.STEPS * self._step) and (
-                interval <= jumps.CLOCK_SLACK or interval <= jumps.STEPS * self._interval
-            )
-            if not (is_usual or is_judged):
-                return False
-            self._step, self._interval = step or self._step, interval or self._interval
-        elif self._has_times and reading.time is not None and not is_judged:
-            return False  # A receiver's first fix is its least sure.
-        self._believed.append(reading)
-        self._last_stray = None
-        return True
+    def _follows_on(self, reading: Reading) -> bool:
+        """Whether it is much like one of the last few, as nearly all are."""
+        if not self._believed:  # A receiver's first fix is its least sure.
+            return reading.time is None or not self._has_times
+        near, soon = self._near, self._soon
+        for count, earlier in enumerate(reversed(self._believed)):
+            step, interval = self._distance(earlier, reading), _seconds_between(earlier, reading)
+            if step <= near and interval <= soon:
+                self._set_pace(step, interval)
+                return True
+            if count == _LAST_FEW:
+                break
+        return False
+
+    def _set_pace(self, step: float, interval: float) -> None:
+        if step:
+            self._near = max(self._slack, jumps.STEPS * step)
+        if interval:
+            self._interval, self._soon = interval, max(jumps.CLOCK_SLACK, jumps.STEPS * interval)
 
     def _judge(self, reading: Reading) -> Item:
         before = list(self._believed)
@@ -149,7 +157,10 @@ class Screen:
             interval = min(self._interval, jumps.CLOCK_SLACK)
             self.clock.note_leap(before[-1].time or 0, reading.time or 0, interval)
             reading = self.clock.without_leap(reading)
-        self._follow_on(reading, is_judged=True)
+        if before:
+            self._set_pace(
+                self._distance(before[-1], reading), _seconds_between(before[-1], reading)
+            )
         return reading
 
     def _repeats_stray(self, reading: Reading) -> bool:

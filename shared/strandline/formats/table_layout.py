@@ -113,7 +113,7 @@ def _guess(lines: Sequence[str], separator: str) -> tuple[tuple[bool, ...], Layo
 def _toa5_layout(rows: list[Row], separator: str) -> Layout | None:
     """A Campbell logger writes its name, then each column's name, unit, and way of sampling."""
     for start, row in enumerate(rows[:-3]):
-        if row.cells[0].strip().upper() == "TOA5" and len(row.cells) > 1:
+        if row.cells[0].strip().upper() == "TOA5" and len(rows[start + 1].cells) > 1:
             names, units, sampling = rows[start + 1 : start + 4]
             last = units if _is_data(sampling) else sampling
             return Layout(

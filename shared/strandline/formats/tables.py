@@ -10,7 +10,7 @@ import csv
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -39,8 +39,11 @@ def open_table(
     path: Path | str, encoding: str | None = None, names: Sequence[str] = ()
 ) -> Iterator["Table"]:
     """`names` are for a table that has no header, or one with the wrong words."""
-    with open_text(Path(path), encoding) as file:
-        yield Table(file, str(path), names, partial(open_table, path, encoding, names))
+    with (
+        open_text(Path(path), encoding) as file,
+        closing(Table(file, str(path), names, partial(open_table, path, encoding, names))) as table,
+    ):
+        yield table
 
 
 def on_globe(lon: float, lat: float) -> tuple[float, float] | None:
@@ -88,6 +91,10 @@ class Table:
 
     def __iter__(self) -> Iterator[Row]:
         return self._rows
+
+    def close(self) -> None:
+        """The rows refer to their table, so its sample would outlive it until a collection."""
+        self._rows = chain()
 
     def is_aligned(self, row: Row) -> bool:
         # Between spaces, an empty cell leaves no trace of which column it was in.

@@ -19,10 +19,10 @@ _SPANS = ((2 * 365.25 * DAY, 365.25 * DAY, "years"), (2 * DAY, DAY, "days"), (36
 def describe(books: Sequence[Logbook], mission: Mission, reference: str | None) -> list[str]:
     rows = np.concatenate([book.rows for book in books])
     timed = np.concatenate([book.rows[: len(rows) * book.log.has_times, TIME] for book in books])
-    is_label = mission.threshold is None
+    name = "labels" if mission.threshold is None else books[0].log.quantity or "value"
+    below = f", below the {reference}" if reference else ""
     facts = {
-        "labels" if is_label else mission.value or "value": _values(rows[:, VALUE], mission)
-        + (f", below the {reference}" if reference else ""),
+        name: _values(rows[:, VALUE], mission) + below,
         "time": _times(timed) if len(timed) else "none given; each node reads once a second",
         "extent": _extent(rows[:, X : Y + 1], planar=mission.planar),
         "skipped": _counts(sum((book.skipped for book in books), Counter())),

@@ -14,7 +14,7 @@ def common_unit(logs: Sequence[Log]) -> str | None:
     return "m" if len(units) > 1 and all(map(metres_in, units)) else next(iter(units), None)
 
 
-def common_reference(logs: Sequence[Log]) -> str | None:
+def common_reference(logs: Sequence[Log]) -> str:
     """The first that every log can give, of those logs that say."""
     stating = [log for log in logs if log.references]
     shared = (name for name in DEPTH_REFERENCES if all(name in log.references for log in stating))
@@ -26,4 +26,4 @@ def common_reference(logs: Sequence[Log]) -> str | None:
             + ", with no offset to convert them by. Replay them apart, or accept the difference "
             "with --depth-reference any"
         )
-    return reference if stating else None
+    return reference

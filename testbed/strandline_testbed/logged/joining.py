@@ -1,7 +1,7 @@
 """Joining one boat's logs of values to its logs of positions, by their times."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,12 +23,12 @@ LONGEST_BRIDGE = 30.0  # seconds between two fixes, across which a position is i
 _EARLY = 1.0  # seconds by which a value may come before the first fix
 
 
-def open_parts(paths: Sequence[Path], request: Request) -> tuple[list[Log], list[Log]]:
+def open_parts(requests: Mapping[Path, Request]) -> tuple[list[Log], list[Log]]:
     """The logs that give values, with their positions or without, and those that can lend some."""
     whole: list[Log] = []
     values: list[Log] = []
     lacks: dict[Path, StrandlineError] = {}
-    for path in paths:
+    for path, request in requests.items():
         try:
             whole.append(_with_readings(open_log(path, request)))
         except NoPositions:
@@ -40,7 +40,9 @@ def open_parts(paths: Sequence[Path], request: Request) -> tuple[list[Log], list
         raise next(iter(lacks.values()))
     if values and not lenders:
         raise StrandlineError("none of these logs has positions; add the log of the boat's GPS")
-    positions = [open_log(path, replace(request, wants_values=False)) for path in lenders if values]
+    positions = [
+        open_log(path, replace(requests[path], wants_values=False)) for path in lenders if values
+    ]
     # With no value named, a GPX track would add its elevations to the sounder's depths.
     whole = [log for log in whole if not values or log.quantity == values[0].quantity]
     return whole + values, [_timed(log) for log in positions if log.has_times or log.path in lacks]

@@ -46,7 +46,8 @@ class GpxLog(Log):
         self._first_time = next((time for time in times if time is not None), None)
         self.has_times = self._first_time is not None
         if request.wants_values:
-            self._element = self._find(request.value or "elevation")
+            self.quantity = request.value or "elevation"
+            self._element = self._find(self.quantity)
             self._tests = [(self._find(test.field), test) for test in request.settings.conditions]
             self.unit = "m" if self._element in ("ele", "depth") else unit_in(self._element)
 

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import ClassVar
 
 from strandline.errors import StrandlineError
@@ -13,6 +14,7 @@ from strandline_agent.sources.events import Event, Fix, Sounding, Value, VoidFix
 from strandline_agent.sources.logs.log import Entry, Log, NoPositions, NoValues
 from strandline_agent.sources.pairing import Pairing
 from strandline_agent.sources.soundings import Soundings, first_reference
+from strandline_agent.sources.source import Request
 
 _ENOUGH_SOUNDINGS = 50
 
@@ -20,6 +22,11 @@ _ENOUGH_SOUNDINGS = 50
 class InstrumentLog(Log):
     value_reports: ClassVar[str]  # what a value comes in, for messages
     fix_reports: ClassVar[str]
+
+    def __init__(self, path: Path, request: Request) -> None:
+        super().__init__(path, request)
+        if request.wants_values and request.settings.keep:
+            request.note("`keep` is not applied, since this format has no fields to test")
 
     @abstractmethod
     def _events(self) -> Iterator[tuple[Event, float | None]]:

@@ -42,9 +42,12 @@ class NmeaLog(InstrumentLog):
         self._first_day = first_day or 0
         # Separate logs are joined by the clock that they share, which is their logger's.
         is_part = not (request.wants_values and request.wants_positions)
-        wants_stamps = is_part or (first_day is None and not request.as_released)
-        self._uses_stamps = wants_stamps and self._has_stamps(must_be_clear=is_part)
-        self.has_times = self._uses_stamps or first_look.timeline.clock is not None
+        has_clock = first_look.timeline.clock is not None
+        may_use_stamps = is_part or (first_day is None and not request.as_released)
+        stamp = self._first_stamp(must_be_clear=is_part) if may_use_stamps else None
+        adds_a_date = stamp is not None and stamp > timestamps.DAY
+        self._uses_stamps = stamp is not None and (is_part or adds_a_date or not has_clock)
+        self.has_times = self._uses_stamps or has_clock
         if request.wants_values:
             self._choose_reference()
 
@@ -74,14 +77,16 @@ class NmeaLog(InstrumentLog):
                 break
         return decoder
 
-    def _has_stamps(self, *, must_be_clear: bool) -> bool:
+    def _first_stamp(self, *, must_be_clear: bool) -> float | None:
+        """None unless most sentences have one."""
         lines = [line for line in islice(self._lines(), 100) if line and "$" in line]
         try:
-            return 2 * sum(self._stamp(line, None) is not None for line in lines) > len(lines)
+            stamps = [stamp for line in lines if (stamp := self._stamp(line, None)) is not None]
         except timestamps.UnclearTime as error:
             if must_be_clear:
                 raise self._error(str(error)) from None
-            return False
+            return None
+        return stamps[0] if 2 * len(stamps) > len(lines) else None
 
     def _stamp(self, line: str, last: float | None) -> float | None:
         if unix := _UNIX_STAMP.search(line):
