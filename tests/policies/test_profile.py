@@ -3,6 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from strandline.mission.geography import Area
+from strandline.mission.place import place_covering
 from strandline.protocol.bodies import decode_body, encode_profiles
 from strandline_agent.summarise.policies.base import Patch
 from strandline_agent.summarise.policies.profile import ProfilePolicy
@@ -166,3 +168,18 @@ def test_less_is_sent_only_where_the_base_knows_the_ground_and_is_right():
     assert summarised(rows, Sure(0.99))[2] < 0.85 * unguided
     for guide in (Sure(0.01), Sure(0.6), Sure(0.99, surveyed=False)):
         assert summarised(rows, guide)[2] == unguided
+
+
+def test_scattered_readings_are_not_taken_for_noise():
+    rng = np.random.default_rng(0)
+    xy = rng.uniform(-1800, 1800, (12, 2))
+    rows = np.column_stack([START + 200 * np.arange(12), xy, 7 + xy[:, 0] / 800])
+    missed = np.abs(redrawn(summarised(rows)[0])[0] - rows).max(axis=0)
+    assert (missed[1:] < [5, 5, 0.3]).all()
+
+
+def test_moored_log_whose_area_is_only_its_jitter_is_still_cheap():
+    rows = flat(1000, 5, 0.03)
+    rows[:, 1:3] = np.random.default_rng(0).normal(0, 1.5e-5, (1000, 2))
+    place = place_covering(Area.around(rows[:, 1:3], planar=False, margin=0.05))
+    assert summarised(rows, **place)[2] < 45

@@ -60,6 +60,14 @@ class Line:
         least = rung(float(needed.min())) * 2 ** (1 / RUNGS_PER_OCTAVE)
         return cls.on_grid(at, points, least * 2 ** np.ceil(np.log2(needed / least)), fineness)
 
+    @classmethod
+    def through(cls, readings: Floats, at: Ints, least_tolerance: float) -> Self:
+        """The line whose knots are these of the readings, with the tolerances that it then has."""
+        exact = cls(at, readings[at], np.zeros(len(at)))
+        missed = np.linalg.norm(exact.points_at(np.arange(len(readings))) - readings, axis=1)
+        needed = np.maximum(np.maximum.reduceat(missed, at), least_tolerance)
+        return cls.near(at, readings[at], np.maximum(needed, np.roll(needed, 1)), fineness=4)
+
     def points_at(self, readings: Ints) -> Floats:
         return np.column_stack([np.interp(readings, self.at, axis) for axis in self.points.T])
 
@@ -109,18 +117,11 @@ Profiles = list[Profile]
 
 def profile_through(time: Floats, xy: Floats, values: Floats, rows: Ints | None = None) -> Profile:
     """The profile whose knots are these rows (or all) and both ends, with the tolerances it has."""
-    every = np.arange(len(values))
-    at = every if rows is None else np.union1d(rows, [0, len(values) - 1]).astype(np.int64)
-
-    def through(points: Floats, least: float) -> Line:
-        missed = Line(at, points[at], np.zeros(len(at))).points_at(every) - points
-        worst = np.maximum.reduceat(np.linalg.norm(missed, axis=1), at)
-        return Line.near(at, points[at], np.maximum(worst, least).clip(np.roll(worst, 1)), 4)
-
+    at = np.union1d(np.arange(len(values)) if rows is None else rows, [0, len(values) - 1])
     return Profile(
-        time=through(time[:, None], 8.0),
-        track=through(xy, 2.0),
-        values=through(values[:, None], float(np.ptp(values[at])) / 256),
+        time=Line.through(time[:, None], at, 8.0),
+        track=Line.through(xy, at, 2.0),
+        values=Line.through(values[:, None], at, float(np.ptp(values[at])) / 256),
     )
 
 

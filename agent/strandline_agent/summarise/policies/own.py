@@ -11,11 +11,14 @@ from numpy.typing import ArrayLike
 from strandline.arrays import Ints
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
-from strandline.model.profile import profile_through
+from strandline.model.profile import Line, Profile
 from strandline.protocol.v1.site_codec import MAX_TIME
 from strandline_agent.summarise.guidance import Guide
 from strandline_agent.summarise.policies.base import Patch, Policy, Selection
-from strandline_agent.summarise.profiling.screening import gaps, jumps
+from strandline_agent.summarise.profiling.course import time_line, track_line, track_tolerance
+from strandline_agent.summarise.profiling.screening import stretches
+
+_VALUE_STEPS = 32
 
 
 class OwnPolicy(Policy):
@@ -32,13 +35,18 @@ class OwnPolicy(Policy):
         if not self.mission.sends_values:
             return Selection(sites=patch.points()[rows])
         time, values = patch.time.clip(0, MAX_TIME), patch.values.clip(-1e30, 1e30)
-        breaks = np.flatnonzero(gaps(time) | jumps(patch.xy)) + 1
-        profiles = []
-        for kept in filter(len, np.split(rows, np.searchsorted(rows, breaks))):
-            span = slice(kept[0], kept[-1] + 1)
-            profiles.append(
-                profile_through(time[span], patch.xy[span], values[span], kept - kept[0])
-            )
+        reach, profiles = track_tolerance(patch.xy, values, 0.0, self.mission), []
+        for stretch in stretches(time, patch.xy):
+            if len(kept := np.intersect1d(rows, stretch)):
+                span = slice(kept[0], kept[-1] + 1)
+                least = float(np.ptp(values[kept])) / _VALUE_STEPS
+                profiles.append(
+                    Profile(
+                        time=time_line(time[span]),
+                        track=track_line(patch.xy[span], reach),
+                        values=Line.through(values[span, None], kept - kept[0], least),
+                    )
+                )
         return Selection(profiles=profiles)
 
     def _rows(self, patch: Patch) -> Ints:

@@ -2,20 +2,17 @@
 
 import numpy as np
 
-from strandline.arrays import Bools, Floats, Ints
-from strandline.model.profile import Line, Profile
+from strandline.arrays import Bools, Floats
+from strandline.model.profile import Profile
 from strandline.protocol.v1.site_codec import MAX_TIME
-from strandline.selection import fill
 from strandline_agent.summarise.guidance import Guide, is_known
 from strandline_agent.summarise.policies.base import Patch, Policy, Selection
-from strandline_agent.summarise.profiling import screening, tolerances
-from strandline_agent.summarise.profiling.fitting import Band, fit_line, run_ends
+from strandline_agent.summarise.profiling import course, screening, tolerances
+from strandline_agent.summarise.profiling.fitting import fit_line, run_ends
 from strandline_agent.summarise.profiling.robust import median
 
 #: A value so many times the usual size is a logger's code for "none", however often it comes.
 _ABSURD = 1e9
-_SEED_STRIDE = 16
-_SEED_MISS = 1.0
 
 
 class ProfilePolicy(Policy):
@@ -38,19 +35,20 @@ class ProfilePolicy(Policy):
         xy, time = screening.mended(whole.xy, is_stray), whole.time.clip(0, MAX_TIME)
 
         known = is_known(guide, xy, mission.labels(values - mission.offset))
-        tolerance = tolerances.value_tolerances(values, tolerances.pace(xy), mission, known)
-        reach = tolerances.track_tolerance(xy, values, tolerance.min(), mission.side)
-        seconds = tolerances.time_tolerance(time)
+        sparseness = course.sparseness(xy, mission)
+        tolerance = tolerances.value_tolerances(values, sparseness, mission, known)
+        reach = course.track_tolerance(xy, values, tolerance.min(), mission)
 
-        breaks = np.flatnonzero((screening.gaps(time) | screening.jumps(xy))[first:]) + 1
-        profiles = [
-            Profile(
-                time=_time_line(time[rows], seconds),
-                track=_track_line(xy[rows], reach),
-                values=_value_line(tolerances.value_band(values[rows], tolerance[rows], mission)),
+        profiles = []
+        for rows in screening.stretches(time, xy, first):
+            band = tolerances.value_band(values[rows], tolerance[rows], mission)
+            profiles.append(
+                Profile(
+                    time=course.time_line(time[rows]),
+                    track=course.track_line(xy[rows], reach),
+                    values=fit_line(band, run_ends(band)),
+                )
             )
-            for rows in np.split(np.arange(first, len(whole)), breaks)
-        ]
         return Selection(profiles=profiles, spikes=int((is_spike | is_stray)[first:].sum()))
 
     def _screen(self, values: Floats) -> tuple[Floats, Bools]:
@@ -61,27 +59,3 @@ class ProfilePolicy(Policy):
             values = screening.mended(values, is_spike)
             is_spike |= screening.spikes(values, tolerances.least_noise(values, self.mission))
         return values if is_spike.all() else screening.mended(values, is_spike), is_spike
-
-
-def _value_line(band: Band) -> Line:
-    return fit_line(band, run_ends(band))
-
-
-def _time_line(time: Floats, tolerance: float) -> Line:
-    band = Band.around(time[:, None], np.full(len(time), tolerance))
-    return fit_line(band, np.array([0, len(time) - 1]), fineness=0)
-
-
-def _track_line(xy: Floats, tolerance: float) -> Line:
-    return fit_line(Band.around(xy, np.full(len(xy), tolerance)), _first_vertices(xy, tolerance))
-
-
-def _first_vertices(xy: Floats, tolerance: float) -> Ints:
-    """Spread by filling, and as many as the track's usual bending calls for."""
-    marks, lag = xy[::_SEED_STRIDE], 1
-    while 2 * lag < len(marks):
-        bend = np.hypot(*(marks[: -2 * lag] + marks[2 * lag :] - 2 * marks[lag:-lag]).T) / 2
-        if median(bend) > _SEED_MISS * tolerance:
-            return np.union1d(fill(marks, len(marks) // (2 * lag)) * _SEED_STRIDE, [0, len(xy) - 1])
-        lag += 1 + lag // 4
-    return np.array([0, len(xy) - 1])

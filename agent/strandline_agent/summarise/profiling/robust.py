@@ -4,6 +4,8 @@ import numpy as np
 
 from strandline.arrays import Floats
 
+#: Noise seldom goes beyond so many of its deviations.
+NOISE_BOUND = 3.5
 _MEDIAN_TO_DEVIATION = 1.4826
 
 
@@ -28,7 +30,8 @@ def background(values: Floats, half: int) -> Floats:
     """A running median whose windows stop at the ends, so that what is there counts only once."""
     if len(values) <= 2 * half:
         return np.full(len(values), median(values))
-    return running_median(values, half)[np.arange(len(values)).clip(half, len(values) - 1 - half)]
+    inner = running_median(values, half)[half:-half]
+    return np.concatenate([inner[:1].repeat(half), inner, inner[-1:].repeat(half)])
 
 
 def bends(values: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from strandline.arrays import Bools, Floats
+from strandline.arrays import Bools, Floats, Ints
 from strandline_agent.summarise.profiling.robust import (
     background,
     bends,
@@ -45,20 +45,22 @@ def spikes(values: Floats, least_noise: float) -> Bools:
 def stray_fixes(xy: Floats) -> Bools:
     """Positions that the track jumps to, only to come straight back."""
     is_stray = np.zeros(len(xy), np.bool_)
-    is_jump = jumps(xy)
+    is_jump = _jumps(xy)
     for row in np.flatnonzero(is_jump[:-1] & is_jump[1:]).tolist():
         out, across = np.hypot(*(xy[row + 1 : row + 3] - xy[row]).T)
         is_stray[row + 1] = across < out / 2
     return is_stray
 
 
-def jumps(xy: Floats) -> Bools:
+def stretches(time: Floats, xy: Floats, first: int = 0) -> list[Ints]:
+    """The rows from `first` on, divided at each gap in time and jump in position."""
+    is_break = _breaks(np.abs(np.diff(time)), _LEAST_GAP) | _jumps(xy)
+    return np.split(np.arange(first, len(time)), np.flatnonzero(is_break[first:]) + 1)
+
+
+def _jumps(xy: Floats) -> Bools:
     """Which steps from one reading to the next are out of all proportion."""
     return _breaks(np.hypot(*np.diff(xy, axis=0).T), _LEAST_JUMP)
-
-
-def gaps(time: Floats) -> Bools:
-    return _breaks(np.abs(np.diff(time)), _LEAST_GAP)
 
 
 def _breaks(steps: Floats, least: float) -> Bools:

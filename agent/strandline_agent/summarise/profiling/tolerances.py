@@ -1,4 +1,4 @@
-"""How closely a profile must follow the values, the track and the clock."""
+"""How closely a profile must follow the values."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from strandline.mission import Mission
 from strandline.model.profile import rung
 from strandline_agent.summarise.profiling.fitting import Band
 from strandline_agent.summarise.profiling.robust import (
+    NOISE_BOUND,
     background,
     bends,
     by_block,
@@ -16,19 +17,17 @@ from strandline_agent.summarise.profiling.robust import (
     windows,
 )
 
-#: The least tolerance is so many deviations of the noise, or so many times the usual departure
-#: from a straight line over `_HALF_WINDOW` readings either way, whichever is more.
-_DEVIATIONS, _DEPARTURES, _HALF_WINDOW = 3.5, 5.0, 8
-#: That window spans at most this share of the area's side, so sparse readings are each followed.
+#: The least tolerance is the bound of the noise or, if it is more, so many times the usual
+#: departure from a straight line over `_HALF_WINDOW` readings either way, up to this share of the
+#: values' deviation or of their usual distance from a level.
+_DEPARTURES, _HALF_WINDOW, _MOST_RELIEF = 5.0, 8, 0.45
+#: That window spans at most this share of the area's side, since real change is no noise.
 _WINDOW_SHARE = 1 / 50
+#: For the same reason, readings that are farther apart than this share of the side get a tolerance
+#: below their whole range: in proportion, down to this share of it.
+_SPARSE, _FINEST = 1 / 400, 1 / 32
 #: The tolerance doubles where the nearest level is so many tolerances away, so many times at most.
 _FAR, _MOST_DOUBLINGS = 3.0, 1
-#: A track is followed to this share of the distance in which values change by their tolerance,
-_TRACK_SHARE = 0.55
-#: but within these many steps between readings, and these many cells or this share of the side.
-_LEAST_STEPS, _MOST_STEPS, _LEAST_CELLS, _MOST_SHARE = 0.75, 6.0, 1 / 16, 1 / 128
-#: Times are kept to so many intervals between readings, but within these many seconds.
-_INTERVALS, _LEAST_SECONDS, _MOST_SECONDS = 4.0, 1.0, 32.0
 _BLOCK = 32
 #: Near a level, a burst of noise loosens the tolerance at most this many times.
 _NOISIEST = 4
@@ -45,33 +44,31 @@ def least_noise(values: Floats, mission: Mission) -> float:
     return max(float(moves[0]) / 4 if is_digit else 0.0, size * 1e-5)
 
 
-def pace(xy: Floats) -> float:
-    """The usual step between readings, in cells. Several are spanned, as fixes may be slower."""
-    lag = min(2 * _HALF_WINDOW, len(xy) - 1)
-    return median(np.hypot(*(xy[lag:] - xy[:-lag]).T)) / lag if lag else 0.0
-
-
-def value_tolerances(values: Floats, step: float, mission: Mission, is_known: Bools) -> Floats:
+def value_tolerances(
+    values: Floats, sparseness: float, mission: Mission, is_known: Bools
+) -> Floats:
     """A rung near the levels, doubled away from them, in noisier water and on known ground."""
     if mission.tolerance is not None:
         return np.full(len(values), rung(max(mission.tolerance, np.abs(values).max() * 2.0**-36)))
-    half = round(min(_HALF_WINDOW, _WINDOW_SHARE * mission.side / max(2 * step, 1e-9)))
-    noise, scatter = _DEVIATIONS * bends(values), _DEPARTURES * np.abs(departures(values, half))
+    half = round(min(_HALF_WINDOW, _WINDOW_SHARE / max(2 * sparseness, 1e-9)))
+    noise, scatter = NOISE_BOUND * bends(values), _DEPARTURES * np.abs(departures(values, half))
     smooth = running_median(values, 2)
     apart = np.abs(smooth[:, None] - np.array(mission.all_levels))
     distance = apart.min(axis=1)
     # A skewed quantity is noisier where it is higher, so it is measured where it matters.
     local_noise, local_scatter = by_block(noise, _BLOCK), by_block(scatter, _BLOCK)
     is_near = distance <= median(distance)
-    least = max(median(noise[is_near]), median(scatter[is_near]))
-    least = rung(max(least, _DEVIATIONS * least_noise(values, mission)) * 2 ** (1 / 8))
+    most = np.ptp(values) * max(_SPARSE / max(sparseness, 1e-9), _FINEST)
+    rough = min(median(scatter[is_near]), _MOST_RELIEF * max(smooth.std(), median(distance)))
+    least = min(max(median(noise[is_near]), rough), most)
+    least = rung(max(least, NOISE_BOUND * least_noise(values, mission)) * 2 ** (1 / 8))
 
     away = np.minimum(distance / _FAR * 2, least * 2**_MOST_DOUBLINGS)
     # Doublings are rounded down, and must not leave a tolerance that plain noise would break.
     local_noise *= np.where(local_noise > 1.6 * least, 1.6, 1)
     local_noise = np.minimum(local_noise, np.maximum(distance, _NOISIEST * least))
     wanted = np.maximum.reduce([away, local_noise, np.minimum(local_scatter, distance / 2)])
-    doublings = np.floor(np.log2(np.maximum(wanted / least, 1)))
+    doublings = np.floor(np.log2(np.maximum(np.minimum(wanted, 2 * most) / least, 1)))
     # The boundary says nothing of the other levels, so it does not loosen the line near them.
     doublings += is_known & (distance > _FAR * least)
     return np.asarray(least * 2**doublings)
@@ -98,17 +95,3 @@ def value_band(values: Floats, tolerance: Floats, mission: Mission) -> Band:
         tolerance[rows] = close[rows]
     radius = (high - low) / 2
     return Band(values[:, None], tolerance, (low + radius)[:, None], radius)
-
-
-def track_tolerance(xy: Floats, values: Floats, tolerance: float, side: float) -> float:
-    """In cells: finer where values change quickly, but never following the jitter of the fixes."""
-    step, lag = pace(xy), min(_HALF_WINDOW, len(values) - 1)
-    change = float(np.abs(values[lag:] - values[:-lag]).mean()) / lag if lag else 0.0
-    steps = min(max(_TRACK_SHARE * tolerance / max(change, 1e-300), _LEAST_STEPS), _MOST_STEPS)
-    jitter = _DEVIATIONS * median(np.hypot(bends(xy[:, 0]), bends(xy[:, 1])))
-    return rung(max(min(max(steps * step, jitter), _MOST_SHARE * side), _LEAST_CELLS))
-
-
-def time_tolerance(time: Floats) -> float:
-    interval = median(np.abs(np.diff(time)))
-    return rung(min(max(_INTERVALS * interval, _LEAST_SECONDS), _MOST_SECONDS))
