@@ -93,6 +93,11 @@ def test_nor_does_it_when_it_speaks_first_in_a_log(saved, second):
     assert_track(read_log(saved(each_second(second, fix, depth))))
 
 
+def test_a_quicker_void_receiver_with_the_same_talker_costs_one_sounding(read):
+    text = each_second(fix, lambda r: sentence("GPRMC,,V,,,,,,,,,,N") * 5, depth)
+    assert read(text)[1] == {"void_fix": 1}
+
+
 @pytest.mark.parametrize("zone", [0, -8, 12.5])
 def test_zda_dates_fixes_from_any_zone(read, zone):
     readings, _ = read(each_second(gga, lambda r: zda(at(r, zone * 3600), "II"), depth))

@@ -6,6 +6,7 @@ import math
 import re
 from contextlib import suppress
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -33,6 +34,7 @@ SAMPLES = [
     '{"time": "2024-05-21T12:00:00Z", "node": "a", "lat": 52, "lon": 5, "value": 3}\n' * 2,
 ]
 SAMPLES[:0] = [write(voyage(3)).replace("depth", "value") for write in WRITERS.values()]
+SAMPLES[:0] = [f"2024-05-21T12:00:01Z {dpt(3)}" * 2, "time,depth\n1716292801,3\n"]
 SAMPLES[:0] = [write(voyage(3)) for write in WRITERS.values()]
 AWKWARD = st.text(max_size=6) | st.sampled_from(
     [
@@ -84,6 +86,17 @@ def test_damaged_log(saved, content, value, cut):
             assert isinstance(item, Skip) or item.time is not None
             (node or "").encode()
         assert read_fleet([path], None, threshold=5, **{"value": value} if value else {}).account
+
+
+@settings(fuzz, max_examples=50)
+@given(texts=st.tuples(damaged(), damaged()))
+def test_damaged_logs_of_one_boat(tmp_path, texts):
+    paths = [tmp_path / "a", tmp_path / "b"]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_bytes(text.encode())
+    with suppress(StrandlineError):
+        fleet = read_fleet(paths, None, node_name="skiff", value="depth", threshold=5)
+        assert np.isfinite(fleet.tracks["skiff"].world).all()
 
 
 @fuzz

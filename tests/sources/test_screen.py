@@ -1,6 +1,5 @@
 """What the screen turns away, and above all what it keeps."""
 
-import asyncio
 import random
 from dataclasses import replace
 
@@ -9,9 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from strandline.formats.timestamps import DAY, ROLLOVER
+from strandline.mission.file import format_mission
+from strandline_agent import Agent
 from strandline_agent.reading import Reading, Skip
 from strandline_agent.sources.intake import Intake
 from strandline_agent.sources.screen import Screen
+from support.programs import free_port
 from support.sensors import DEPTHS, NOON, Collector, split, until
 from support.voyages import voyage
 
@@ -211,5 +213,14 @@ async def test_a_live_reading_waits_only_a_moment():
     await until(lambda: collector.items)
     await intake.add(voyage(3)[2:])
     await intake.release()
-    await asyncio.sleep(0)
     assert collector.items == voyage(3)
+
+
+async def test_a_program_s_readings_are_screened_and_none_is_left_waiting(tmp_path):
+    mission = replace(DEPTHS, broker=f"mqtt://127.0.0.1:{free_port()}", sync_interval=60)
+    (tmp_path / "mission.toml").write_text(format_mission(mission))
+    async with Agent(tmp_path, node="skiff", state=tmp_path / "state") as agent:
+        for time, lon, lat, depth in moved(voyage(), [5], y=0.4):
+            await agent.record(depth, time=time, lat=lat, lon=lon)
+    status = agent._runtime.final
+    assert (status.backlog, status.skipped) == (11, {"position_jump": 1})

@@ -28,7 +28,7 @@ _WORD = re.compile(r"[^\W_]+")
 _ESCAPED_BYTE = re.compile(r"\\xb[0a]")  # a degree sign, from a Windows code page
 _UNIT = re.compile(
     "deg(rees?|[nsewc])?|decimal|dd|wgs84|[nsew]|north|south|east|west"
-    "|[kcm]?m|(centi|milli)?met(re|er)s?|ft|feet|fm|fathoms?|c|psu|ppt"
+    "|[kcm]?m|(centi|milli)?met(re|er)s?|ft|feet|ft?m|fathoms?|c|psu|ppt"
     "|utc|gmt|iso|[mun]s|sec|seconds|min|h"
 )
 

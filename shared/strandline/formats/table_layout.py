@@ -3,39 +3,17 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
 
 from strandline.formats.columns import LATITUDE, X, find_columns, is_unit, names_known_columns
 from strandline.formats.numerals import is_number
+from strandline.formats.table_rows import Layout, Row, split_rows, trimmed
 
-HEADER_WITHIN = 200
+_HEADER_WITHIN = 200
 _SEPARATORS = ",\t;| "
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
-
-
-class Row(NamedTuple):
-    line: int  # where the row ends in the file, from 1
-    cells: list[str]
-
-
-class Layout(NamedTuple):
-    separator: str
-    header: list[str]
-    units: list[str]  # from a row of them below the header, if there is one
-    last_line: int  # of the header and its units
-
-
-def split_rows(lines: Iterable[str], separator: str, lines_before: int = 0) -> Iterator[Row]:
-    """The rows that are not blank. A space as separator stands for any run of white space."""
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    for cells in reader:
-        if cells and (cells[0].strip() or "".join(cells).strip()):
-            yield Row(lines_before + reader.line_num, cells)
 
 
 def find_layout(lines: Sequence[str]) -> Layout | None:
@@ -61,14 +39,6 @@ def named_layout(lines: Sequence[str], names: Sequence[str]) -> Layout | None:
     return None
 
 
-def trimmed(cells: list[str]) -> list[str]:
-    """Without the empty cells that a spreadsheet pads a row with."""
-    width = len(cells)
-    while width and not cells[width - 1].strip():
-        width -= 1
-    return cells[:width]
-
-
 def _separators(lines: Sequence[str]) -> list[str]:
     hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
     separators = hint[1] if hint and hint[1] not in '"\r' else _SEPARATORS
@@ -79,7 +49,7 @@ def _separators(lines: Sequence[str]) -> list[str]:
 def _first_rows(lines: Sequence[str], separator: str) -> list[Row]:
     rows: list[Row] = []
     with suppress(csv.Error):  # The wrong separator can leave a quote open.
-        rows.extend(islice(split_rows(lines, separator), HEADER_WITHIN))
+        rows.extend(islice(split_rows(lines, separator), _HEADER_WITHIN))
     return rows
 
 
@@ -116,9 +86,7 @@ def _toa5_layout(rows: list[Row], separator: str) -> Layout | None:
         if row.cells[0].strip().upper() == "TOA5" and len(rows[start + 1].cells) > 1:
             names, units, sampling = rows[start + 1 : start + 4]
             last = units if _is_data(sampling) else sampling
-            return Layout(
-                separator, trimmed([*map(str.strip, names.cells)]), units.cells, last.line
-            )
+            return Layout(separator, trimmed(names.cells), units.cells, last.line)
     return None
 
 

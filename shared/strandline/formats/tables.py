@@ -6,30 +6,25 @@ with open_table(path) as table:
         print(row.line, depth(row))
 """
 
-import csv
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
 
 from strandline.errors import StrandlineError
 from strandline.formats import columns, numerals
 from strandline.formats.files import open_text, setting_named
-from strandline.formats.table_layout import Row, find_layout, named_layout, split_rows, trimmed
+from strandline.formats.table_layout import find_layout, named_layout
+from strandline.formats.table_rows import Row, RowReader
 from strandline.formats.units import unit_in
 
 __all__ = ["NAME_THEM", "Row", "Table", "on_globe", "open_table"]
 
 NAME_THEM = f"name a log's columns with {setting_named('header', 'lat,lon,depth,...')}"
-MAX_LINE = 131_072
-_MAX_QUOTED_ROW = 8 * MAX_LINE
 _HEMISPHERE_COLUMN = re.compile("(lat|lon)?(ns|ew|hem|hemisphere)|(lat|lon)dir")
-_SAMPLE_LINES = 1000
-_SAMPLE_CHARACTERS = 262_144
 
 Parser = Callable[[Row], float | None]
 
@@ -39,11 +34,8 @@ def open_table(
     path: Path | str, encoding: str | None = None, names: Sequence[str] = ()
 ) -> Iterator["Table"]:
     """`names` are for a table that has no header, or one with the wrong words."""
-    with (
-        open_text(Path(path), encoding) as file,
-        closing(Table(file, str(path), names, partial(open_table, path, encoding, names))) as table,
-    ):
-        yield table
+    with open_text(Path(path), encoding) as file:
+        yield Table(RowReader(file, str(path)), names, partial(open_table, path, encoding, names))
 
 
 def on_globe(lon: float, lat: float) -> tuple[float, float] | None:
@@ -62,15 +54,11 @@ class Table:
 
     def __init__(
         self,
-        file: TextIO,
-        name: str,
+        reader: RowReader,
         names: Sequence[str],
         reopen: Callable[[], AbstractContextManager["Table"]],
     ) -> None:
-        self.name, self.reopen = name, reopen
-        self._quoted_since_row = 0
-        lines = self._bounded_lines(file)
-        head = _first_lines(lines)
+        self.name, self.reopen, self._reader, head = reader.name, reopen, reader, reader.head
         if not "".join(head).strip():
             raise self.error("the file is empty")
         if "\0" in head[0].strip("\0"):
@@ -84,17 +72,13 @@ class Table:
             raise self.error(f"{found} (the first line is {head[0].strip()[:80]!r}); {NAME_THEM}")
         self.header = layout.header
         self._layout = layout
-        rows = self._body(chain(head[layout.last_line :], lines))
+        rows = reader.rows(layout)
         #: The first rows, from which each column's spelling is learnt.
         self.sample = list(islice(rows, max(len(head) - layout.last_line, 1)))
         self._rows = chain(self.sample, rows)
 
     def __iter__(self) -> Iterator[Row]:
         return self._rows
-
-    def close(self) -> None:
-        """The rows refer to their table, so its sample would outlive it until a collection."""
-        self._rows = chain()
 
     def is_aligned(self, row: Row) -> bool:
         # Between spaces, an empty cell leaves no trace of which column it was in.
@@ -174,7 +158,7 @@ class Table:
         return parse
 
     def error(self, problem: str, row: Row | None = None) -> StrandlineError:
-        return StrandlineError(f"{self.name}{f', line {row.line}' if row else ''}: {problem}")
+        return self._reader.error(problem, row and row.line)
 
     def lacks(self, problem: str) -> StrandlineError:
         return self.error(f"{problem}; its columns are {columns.listing(self.header)}")
@@ -207,60 +191,6 @@ class Table:
     @cached_property
     def _decimal_mark(self) -> str | None:
         return numerals.decimal_mark(cell for row in self.sample[:100] for cell in row.cells)
-
-    def _bounded_lines(self, file: TextIO) -> Iterator[str]:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), start=1):
-            if len(line) > MAX_LINE:
-                raise self.error(f"a line may hold {MAX_LINE:,} characters", Row(number, []))
-            if '"' in line:
-                self._quoted_since_row += len(line)
-                if self._quoted_since_row > _MAX_QUOTED_ROW:
-                    raise self.error("quotes join too many lines into one row", Row(number, []))
-            yield line
-
-    def _body(self, lines: Iterator[str]) -> Iterator[Row]:
-        width, line = len(self.header), self._layout.last_line
-        try:
-            for row in split_rows(lines, self._layout.separator, line):
-                if row.line > line + 1:
-                    self._check_quotes(row)
-                line, cells = row
-                self._quoted_since_row = 0
-                if cells[0].startswith("#") and _is_comment(cells, width):
-                    continue
-                if len(cells) != width:
-                    cells[:] = trimmed(cells)
-                    cells += [""] * (width - len(cells))
-                if cells != self.header:  # Joined files repeat their header.
-                    yield row
-        except csv.Error as error:
-            problem = f"a quote is never closed, or a cell is too long ({error})"
-            raise self.error(problem, Row(line + 1, [])) from None
-
-    def _check_quotes(self, row: Row) -> None:
-        """A stray quote would swallow the rows below it without a word."""
-        for cell in row.cells:
-            swallowed = cell.splitlines()[1:]
-            for text in swallowed:
-                parts = text.split(self._layout.separator)
-                if len(parts) >= len(self.header) and sum(map(numerals.is_number, parts)) > 1:
-                    start = Row(row.line - len(swallowed), [])
-                    raise self.error("a quote opens here and is not closed on this row", start)
-
-
-def _is_comment(cells: list[str], width: int) -> bool:
-    """Not every row that starts with # is: #12 may be a name, and #N/A a missing value."""
-    return cells[0].startswith("# ") or len(cells) < width or len(trimmed(cells)) == 1 < width
-
-
-def _first_lines(lines: Iterator[str]) -> list[str]:
-    head, size = [], 0
-    for line in lines:
-        head.append(line)
-        size += len(line)
-        if len(head) == _SAMPLE_LINES or size > _SAMPLE_CHARACTERS:
-            break
-    return head
 
 
 def _plain_number(cell: str) -> float | None:

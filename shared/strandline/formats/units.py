@@ -29,7 +29,7 @@ _SPELLINGS = {
 }
 _UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
 _CAPITAL = re.compile("(?<=[a-z])(?=[A-Z])")
-_SYMBOL = re.compile(r"[^\s]{1,10}")
+_SYMBOL = re.compile(r"(?=.*([^\W\d_]|[%‰]))\S{1,10}")
 
 
 def symbol_of(text: str) -> str | None:

@@ -37,9 +37,10 @@ def describe(books: Sequence[Logbook], mission: Mission, reference: str | None) 
 def _values(values: Floats, mission: Mission) -> str:
     if mission.threshold is None:
         return f"{(values > 0).sum():,} of +1 and {(values <= 0).sum():,} of -1"
-    scale = np.ptp(values) or np.abs(values).max() or 1
+    ends = float(values.min()), float(values.max())
+    scale = min(ends[1] - ends[0], 1e300) or abs(ends[1]) or 1
     decimals = max(0, 2 - math.floor(math.log10(scale)))
-    low, high = (f"{round(v, decimals):.10g}" for v in (values.min(), values.max()))
+    low, high = (f"{round(end, decimals):.10g}" for end in ends)
     if "." in low + high:
         low, high = (f"{text}.0" if text.lstrip("-").isdigit() else text for text in (low, high))
     return f"{low} to {high} {mission.unit or '(no unit is declared)'}"

@@ -11,7 +11,8 @@ from strandline_agent.sources.logs.log import Log
 def common_unit(logs: Sequence[Log]) -> str | None:
     """The one that they declare; metres if their lengths differ."""
     units = list(dict.fromkeys(log.unit for log in logs if log.unit))
-    return "m" if len(units) > 1 and all(map(metres_in, units)) else next(iter(units), None)
+    lengths = list(filter(metres_in, units))
+    return "m" if len(lengths) > 1 else next(iter(lengths or units), None)
 
 
 def common_reference(logs: Sequence[Log]) -> str:

@@ -18,10 +18,11 @@ _MINOR_SHARE, _MINOR_SIZE = 0.1, 1 / 16
 def place_of(world: Floats, *, planar: bool) -> dict[str, Any]:
     """The area holds every position. Origin and resolution are those of the finest survey alone."""
     area = Area.around(world, planar=planar, margin=_MARGIN)
+    whole = place_covering(area)
     surveys = _separate(world, Frame(planar, area.centre, 1.0).to_cells(world))
     sized = [(size, points) for size, points in surveys if size > 0]
     if len(surveys) == 1 or not sized:
-        return place_covering(area)
+        return whole
     # A few strays, or a boat that lay at its mooring, do not set the scale.
     most = max(len(points) for _, points in sized)
     sized = [(size, points) for size, points in sized if len(points) >= _MINOR_SHARE * most]
@@ -32,7 +33,7 @@ def place_of(world: Floats, *, planar: bool) -> dict[str, Any]:
     alone = place_covering(Area.around(finest, planar=planar, margin=_MARGIN))
     reach = max(map(abs, area.extent(Frame(planar, alone["origin"], 1.0))))
     resolution = max(alone["resolution"], float(f"{1.01 * reach / MAX_CELLS_FROM_ORIGIN:.3g}"))
-    return place_covering(area) | {"origin": alone["origin"], "resolution": resolution}
+    return whole | {"origin": alone["origin"], "resolution": resolution}
 
 
 def _separate(world: Floats, flat: Floats) -> list[tuple[float, Floats]]:

@@ -107,7 +107,12 @@ def _is_new(talker: _Talker, fix: Position) -> bool:
         talker.gone_back.add(fix.kind)
         return False
     talker.gone_back.discard(fix.kind)
-    if any(_seconds_after(void, fix) >= 0 for void in talker.voids.values()):
+    # One receiver does not give a fix for a time at which it had none, nor lose one between two.
+    is_unbroken = talker.last_fix is not None and _seconds_after(fix, talker.last_fix) <= 1
+    if any(
+        is_unbroken if void.seconds is None else _seconds_after(void, fix) >= 0
+        for void in talker.voids.values()
+    ):
         talker.shared_since = fix
     talker.last_fix = talker.last_of_kind[fix.kind] = fix
     talker.voids.clear()

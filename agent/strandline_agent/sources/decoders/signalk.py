@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from strandline.formats.json_lines import as_number, as_position, field
+from strandline.formats.json_lines import as_number, as_position
 from strandline.formats.timestamps import parse_time
 from strandline.formats.units import Converter
 from strandline.mission.reading import KEEL, SURFACE, TRANSDUCER
@@ -133,9 +133,15 @@ def _place(value: Any) -> tuple[float, float] | None:
 
 
 def _source(update: dict[str, Any]) -> str:
-    parts = (field(update, f"source.{part}") for part in ("label", "talker", "src"))
+    parts = map(_details(update).get, ("label", "talker", "src"))
     return str(update.get("$source") or ".".join(map(str, parts)))[:100]
 
 
 def _is_ais(update: dict[str, Any]) -> bool:
-    return field(update, "source.sentence") == "VDM" or field(update, "source.pgn") in _AIS_PGNS
+    source = _details(update)
+    return source.get("sentence") == "VDM" or source.get("pgn") in _AIS_PGNS
+
+
+def _details(update: dict[str, Any]) -> dict[str, Any]:
+    source = update.get("source")
+    return source if isinstance(source, dict) else {}
