@@ -16,24 +16,26 @@ _MINOR_SHARE, _MINOR_SIZE = 0.1, 1 / 16
 
 
 def place_of(world: Floats, *, planar: bool) -> dict[str, Any]:
-    """The area holds every position. Origin and resolution are those of the finest survey alone."""
+    """The area holds every position, but no survey is coarser than it would be alone."""
     area = Area.around(world, planar=planar, margin=_MARGIN)
     whole = place_covering(area)
     surveys = _separate(world, Frame(planar, area.centre, 1.0).to_cells(world))
-    sized = [(size, points) for size, points in surveys if size > 0]
-    if len(surveys) == 1 or not sized:
+    moving = [points for size, points in surveys if size > 0]
+    if len(surveys) == 1 or not moving:
         return whole
     # A few strays, or a boat that lay at its mooring, do not set the scale.
-    most = max(len(points) for _, points in sized)
-    sized = [(size, points) for size, points in sized if len(points) >= _MINOR_SHARE * most]
-    largest = max(size for size, _ in sized)
-    _, finest = min(
-        (each for each in sized if each[0] >= _MINOR_SIZE * largest), key=lambda s: s[0]
-    )
-    alone = place_covering(Area.around(finest, planar=planar, margin=_MARGIN))
-    reach = max(map(abs, area.extent(Frame(planar, alone["origin"], 1.0))))
-    resolution = max(alone["resolution"], float(f"{1.01 * reach / MAX_CELLS_FROM_ORIGIN:.3g}"))
-    return whole | {"origin": alone["origin"], "resolution": resolution}
+    moving.sort(key=len, reverse=True)
+    alone = [
+        place_covering(Area.around(points, planar=planar, margin=_MARGIN))
+        for points in moving
+        if len(points) >= _MINOR_SHARE * len(moving[0])
+    ]
+    steps = [place["resolution"] for place in alone]
+    finest = min(step for step in steps if step >= _MINOR_SIZE * max(steps))
+    origin = alone[0]["origin"]
+    reach = max(map(abs, area.extent(Frame(planar, origin, 1.0))))
+    finest_allowed = float(f"{1.01 * reach / MAX_CELLS_FROM_ORIGIN:.3g}")
+    return whole | {"origin": origin, "resolution": max(finest, finest_allowed)}
 
 
 def _separate(world: Floats, flat: Floats) -> list[tuple[float, Floats]]:
