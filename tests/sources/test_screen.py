@@ -117,6 +117,7 @@ def test_a_true_track_is_kept_without_its_times(name, planar):
         (FAST_SOUNDER, range(100, 110), 0.5),
         (FAST_SOUNDER, range(290, 300), 0.5),
         (SOUND["two lakes"], [100], 0.3),
+        (SOUND["a mooring that is moved"], [95], 0.5),
         (SOUND["a slow ship"], [50], 0.5),
     ],
 )

@@ -136,8 +136,8 @@ class Screen:
         return False
 
     def _set_pace(self, step: float, interval: float) -> None:
-        if step:
-            self._near = max(self._slack, jumps.STEPS * step)
+        """Readings may share a fix, so a step of 0 only wears down what counts as near."""
+        self._near = max(self._slack, jumps.STEPS * step or 0.9 * self._near)
         if interval:
             self._interval, self._soon = interval, max(jumps.CLOCK_SLACK, jumps.STEPS * interval)
 
@@ -158,9 +158,8 @@ class Screen:
             self.clock.note_leap(before[-1].time or 0, reading.time or 0, interval)
             reading = self.clock.without_leap(reading)
         if before:
-            self._set_pace(
-                self._distance(before[-1], reading), _seconds_between(before[-1], reading)
-            )
+            last = before[-1]
+            self._set_pace(self._distance(last, reading), _seconds_between(last, reading))
         return reading
 
     def _repeats_stray(self, reading: Reading) -> bool:

@@ -35,20 +35,18 @@ class LogSource:
 
     def __init__(self, mission: Mission, path: Path, position: FixedPosition | None) -> None:
         self._mission, self._note = mission, note_in_log(str(path))
+        request = Request.for_mission(mission, position=position, note=self._note)
         try:
-            self._log = open_log(
-                path, Request.for_mission(mission, position=position, note=self._note)
-            )
+            self._log = open_log(path, request)
             self._check_usable()
         except NoPositions as error:
             advice = "A moored node needs --position fixed:lat=..,lon=.."
             raise StrandlineError(f"{error}. {advice}") from None
-        if mission.depth_reference is None and self._log.reference not in (None, TRANSDUCER):
-            self._note(
-                f"depths are below the {self._log.reference}; the mission names no reference"
-            )
-        if mission.unit is None and metres_in(self._log.unit) not in (None, 1):
-            self._note(f"values are in {self._log.unit}; give the mission a unit to convert them")
+        reference, unit = self._log.reference, self._log.unit
+        if mission.depth_reference is None and reference not in (None, TRANSDUCER):
+            self._note(f"depths are below the {reference}; the mission names no depth_reference")
+        if mission.unit is None and metres_in(unit) not in (None, 1):
+            self._note(f"values are in {unit}; give the mission a unit to convert them")
 
     async def run(self, node: str, recipient: Recipient) -> None:
         batches = self.unread_batches(node, recipient.bookmarks)
@@ -73,15 +71,13 @@ class LogSource:
             done = items_read_by_release(self._log, own_items, bookmarks)
         if done:
             logger.info("going on after the %s records read before", f"{done:,}")
+        # What was read before is screened again, since what follows is judged by it.
         as_read, to_screen = tee(own_items(self._log))
-        screened, place = self._screened(to_screen, self._present()), Place()
-        while place.items < done and (
-            batch := list(islice(screened, min(BATCH, done - place.items)))
-        ):
-            place.pass_over(islice(as_read, len(batch)))
-        while batch := list(islice(screened, BATCH)):
-            place.pass_over(islice(as_read, len(batch)))
-            yield batch, Bookmark(key, place.items, place.checksum)
+        pairs = zip(self._screened(to_screen, self._present()), as_read, strict=True)
+        place = Place().pass_over(item for _, item in islice(pairs, done))
+        while batch := list(islice(pairs, BATCH)):
+            place.pass_over(item for _, item in batch)
+            yield [item for item, _ in batch], Bookmark(key, place.items, place.checksum)
 
     def _screened(self, items: Iterable[Item], present: float) -> Iterator[Item]:
         log, unit = self._log, self._mission.unit
@@ -108,10 +104,8 @@ class LogSource:
 
     def _check_usable(self) -> None:
         check_frame(self._log, self._mission)
-        items, skipped = (
-            self._screened((item for _, item in self._log), time.time()),
-            Counter[str](),
-        )
+        items = self._screened((item for _, item in self._log), time.time())
+        skipped = Counter[str]()
         while batch := list(islice(items, BATCH)):
             rows, more_skipped = sift(self._mission, batch, 0.0, None)
             if len(rows):
