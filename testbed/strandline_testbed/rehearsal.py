@@ -128,7 +128,7 @@ class Rehearsal:
 
     async def _leave(self) -> None:
         for vessel in self._vessels.values():
-            vessel.leave(self._carrier, self.time)
+            vessel.leave(self._carrier)
         self.time += self._carrier.delay
         for node, is_up, frame in await self._carrier.arrivals(self.time):
             if is_up:

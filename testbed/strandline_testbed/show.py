@@ -62,9 +62,9 @@ def show(
             error = {} if scenario is None else {"error": scenario.error(outcome.field)}
             if view is not None:
                 view.finish(rehearsal.time, outcome.report)
+            out_folder.print_lines(_link_lines(outcome.report))
             results = out, outcome.report | error, tracks, scenario
             await asyncio.to_thread(out_folder.write_results, *results)
-            out_folder.print_lines(describe_link(outcome.report))
             if view is not None:
                 click.secho(f"The map stays at {url} until Ctrl-C.", bold=True)
                 await asyncio.Event().wait()
@@ -74,7 +74,7 @@ def show(
         (asyncio.run if view is None else run_until_stopped)(run(carrier))
 
 
-def describe_link(report: Mapping[str, Any]) -> list[tuple[str, str]]:
+def _link_lines(report: Mapping[str, Any]) -> list[tuple[str, str]]:
     """What a narrow link carried and cost, if one was rehearsed."""
     if "frames_up" not in report:
         return []

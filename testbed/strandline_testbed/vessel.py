@@ -75,10 +75,12 @@ class Vessel:
         self.wakes_at = self._next_wake(carrier, now)
         self._is_off = self.wakes_at == math.inf
 
-    def leave(self, carrier: Carrier, now: float) -> None:
+    def leave(self, carrier: Carrier) -> None:
+        """As of its last step, which is when a real node would have stopped."""
+        now = self._stepped_at
         self.node.count_traffic(carrier.take_traffic(self.name))
         self.node.set_link(carrier.limits_up(self.name, now))
-        carrier.send_up(self.name, self.node.leave(self._advance(now)), now, awaiting=False)
+        carrier.send_up(self.name, self.node.leave(now - self._time_off), now, awaiting=False)
 
     @property
     def _has_detail(self) -> bool:

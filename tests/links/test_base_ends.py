@@ -38,7 +38,7 @@ async def test_downlinks_do_not_pile_up_and_the_newest_gets_through(ends):
 
 @narrow_links
 async def test_the_days_downlinks_are_not_exceeded_even_across_a_restart(ends):
-    ends.mission = replace(ends.mission, downlinks_per_day=4)
+    ends.mission = replace(ends.mission, downlinks_per_day=2)
     await session(ends, b"hello")
     await until(lambda: ends.up)
     for _ in range(2):

@@ -5,15 +5,16 @@ import logging
 from contextlib import AsyncExitStack
 
 import pytest
+from paho.mqtt import publish
 
 from strandline.transport.mqtt import connection
 from strandline.transport.mqtt.broker import Broker
 from strandline_agent import Agent
-from strandline_agent.core import delivery
 from strandline_agent.runtime import NodeRuntime
 from strandline_coordinator.reporting.overview import report
 from strandline_coordinator.runtime import CoordinatorRuntime
-from support.programs import wait_until
+from support.brokers import Mosquitto
+from support.link_ends import until
 from support.proxy import Proxy
 from support.world import square_mission, walk
 
@@ -37,41 +38,34 @@ async def test_a_half_open_connection_is_given_up_and_nothing_is_lost(
     assert "has stopped answering" in caplog.text
 
 
-async def test_a_whole_fleet_drains_at_once_through_the_default_queue_limit(
-    tmp_path, mosquitto, monkeypatch
-):
-    # However slow the machine, nobody may give up before the queue has filled.
-    monkeypatch.setattr(delivery, "ACK_TIMEOUT", 100.0)
-    monkeypatch.setattr(connection, "ANSWER_TIMEOUT", 100.0)
-    monkeypatch.setattr("strandline.transport.mqtt.link.BASE_KEEPALIVE", 100)
-    # Many small summaries in flight, to overflow Mosquitto's queue of 1,000 with few nodes.
-    monkeypatch.setattr(delivery, "WINDOW", 300)
-    monkeypatch.setattr("strandline_agent.summarise.site_queue.MAX_SITES", 2)
-    broker = Broker.parse(mosquitto.url)
-    with Proxy(mosquitto.port) as proxy:
+async def test_a_whole_fleet_drains_at_once_through_the_brokers_queue_limit(tmp_path):
+    mission = square_mission(policy="all", push=False)
+    with Mosquitto(tmp_path, "max_queued_messages 5") as mosquitto, Proxy(mosquitto.port) as proxy:
         async with AsyncExitStack() as stack:
-            service = CoordinatorRuntime(
-                MISSION, tmp_path / "base", Broker.parse(proxy.url), durable=False
+            base = CoordinatorRuntime(
+                mission, tmp_path / "base", Broker.parse(proxy.url), durable=False
             )
-            await stack.enter_async_context(service)
-            nodes = []
-            for index in range(30):
+            await stack.enter_async_context(base)
+            nodes, broker = [], Broker.parse(mosquitto.url)
+            for index in range(10):
                 node = NodeRuntime(
-                    MISSION, f"n{index}", tmp_path / str(index), broker, durable=False
+                    mission, f"n{index}", tmp_path / str(index), broker, durable=False
                 )
                 nodes.append(await stack.enter_async_context(node))
             await asyncio.gather(*(node.until(lambda p: p.in_touch) for node in nodes))
             proxy.is_stalled = True
+            # Another client's traffic has filled the way to the coordinator.
+            flood = [("sl/u/flood", bytes(10_000))] * 500
+            await asyncio.to_thread(publish.multiple, flood, "127.0.0.1", mosquitto.port)
+            await until(lambda: "being dropped" in mosquitto.process.output)
             for seed, node in enumerate(nodes):
                 await node.add(walk(600, seed))
             draining = asyncio.gather(*(node.deliver() for node in nodes))
-            await asyncio.to_thread(
-                wait_until, lambda: "being dropped" in mosquitto.process.output, "an overflow"
-            )
+            await asyncio.gather(*(node.until(lambda p: p.awaiting) for node in nodes))
+            assert report(base.coordinator.store)["readings"] == 0
             proxy.is_stalled = False
-            monkeypatch.setattr(delivery, "ACK_TIMEOUT", 2.0)
             await draining
-            assert report(service.coordinator.store)["readings"] == 30 * 600
+            assert report(base.coordinator.store)["readings"] == 10 * 600
 
 
 async def test_an_unreachable_broker_is_logged_once(tmp_path, mosquitto, monkeypatch, caplog):

@@ -3,6 +3,7 @@
 import itertools
 import math
 import zlib
+from dataclasses import replace
 
 import click
 import numpy as np
@@ -11,12 +12,17 @@ from threadpoolctl import threadpool_limits
 from strandline.transport.baselines import pack_values
 from strandline.transport.iridium.credits import CREDIT
 from strandline_testbed.bench.tables import markdown_table
-from strandline_testbed.carriers.simulated import NARROW_LINKS
+from strandline_testbed.carriers.simulated import NARROW_LINKS, SimulatedLink
 from strandline_testbed.memory import run_in_memory
 from strandline_testbed.rivals import every, rival
 from strandline_testbed.scenarios import Scenario, make_scenario
 
 _FIELDS = {"eddies": "smooth", "hills": "rough", "estuary": "estuary"}
+_LINKS = {
+    "LoRaWAN, no loss": replace(NARROW_LINKS["lorawan"], loss=0),
+    f"LoRaWAN, {NARROW_LINKS['lorawan'].loss:.0%} lost": NARROW_LINKS["lorawan"],
+    "Iridium": NARROW_LINKS["iridium"],
+}
 _USUAL_K = 15
 
 
@@ -29,19 +35,26 @@ def narrow(seed: int, nodes: int | None) -> None:
     for name, field in _FIELDS.items():
         scenario = make_scenario(name, seed, nodes=nodes)
         everything = scenario.error(rival(scenario))
-        for link in NARROW_LINKS:
+        for label, link in _LINKS.items():
             with threadpool_limits(1):
-                rows.append([field, link, *_survey(scenario, link), f"{everything:.1%}"])
+                rows.append([field, label, *_survey(scenario, link), f"{everything:.1%}"])
     header = [
-        *("Field", "Link", "Readings accounted for", "Frames up", "Down", "Largest, bytes"),
+        *(
+            "Field",
+            "Link",
+            "Readings accounted for",
+            "Frames up a node: mean, most",
+            "Down",
+            "Largest, bytes",
+        ),
         *("Cost", "Map complete after", "Error", "Every Kth value, for the same cost"),
         "All values",
     ]
     click.echo(markdown_table(header, rows))
 
 
-def _survey(scenario: Scenario, link: str) -> list[str]:
-    outcome = run_in_memory(scenario, link=NARROW_LINKS[link])
+def _survey(scenario: Scenario, link: SimulatedLink) -> list[str]:
+    outcome = run_in_memory(scenario, link=link)
     report, nodes = outcome.report, len(scenario.tracks)
 
     def each(key: str) -> str:
@@ -57,7 +70,7 @@ def _survey(scenario: Scenario, link: str) -> list[str]:
     return [
         f"{report['readings']:,}",
         *(each("frames_up"), each("frames_down"), str(report["largest_frame"]), cost),
-        f"{report['map_delay'] / 60:,.0f} min",
+        f"{report['detail_delay'] / 60:,.0f} min",
         f"{scenario.error(outcome.field):.1%}",
         f"{scenario.error(rival(scenario, every(k))):.1%} at K = {k}",
     ]

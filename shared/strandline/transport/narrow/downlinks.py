@@ -9,7 +9,8 @@ LARGEST_DOWNLINK = {LinkKind.LORAWAN: 51, LinkKind.IRIDIUM: 50}
 
 
 def downlink_limits(kind: LinkKind, mission: Mission, ration: Ration, now: float) -> Limits:
-    frames = int(ration.available(mission.downlinks_per_day, now))
+    # They are not paced: a node whose ack is kept back pays to ask again.
+    frames = int(ration.left(mission.downlinks_per_day, now))
     return Limits(
         kind=kind,
         largest_frame=LARGEST_DOWNLINK[kind],
