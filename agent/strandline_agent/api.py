@@ -68,7 +68,6 @@ class Agent:
     async def flush(self) -> None:
         """Wait until every reading is acknowledged, then for the boundary that includes them."""
         await self._intake.release()
-        await self._runtime.deliver()
         await self._runtime.settle()
         self._runtime.resume()
 

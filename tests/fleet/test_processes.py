@@ -136,7 +136,7 @@ def test_bad_messages_from_the_broker_stop_neither_side(fleet, mosquitto):
 
 def test_an_agent_whose_mission_differs_says_so_and_keeps_its_readings(fleet):
     coordinator = fleet.coordinator()
-    fleet.set(threshold=3)
+    fleet.set(offset=3)
     agent = fleet.agent("a", fleet.write_log("a", walk(100)))
     assert agent.wait() == 1
     assert "missions differ" in agent.output
@@ -157,7 +157,7 @@ def test_a_second_coordinator_is_refused_the_state_folder(fleet):
     assert "already in use" in result.stderr
 
 
-@pytest.mark.parametrize("policy", ["tally", "paper", "skeleton"])
+@pytest.mark.parametrize("policy", ["profile", "tally", "paper", "skeleton"])
 def test_a_running_agent_loads_no_heavy_library(fleet, policy):
     fleet.set(policy=policy)
     fleet.coordinator()

@@ -13,6 +13,8 @@ from support.programs import STRANDLINE, Process, strandline, wait_until
 
 
 class Fleet(ExitStack):
+    program = STRANDLINE
+
     def __init__(self, folder, broker_url, **settings):
         super().__init__()
         self.folder = folder
@@ -29,10 +31,10 @@ class Fleet(ExitStack):
         added = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
         self.mission.write_text("\n".join(kept + added))
 
-    def coordinator(self):
-        log = self.folder / "coordinator.log"
+    def coordinator(self, program=STRANDLINE, options=()):
+        log = self.folder / f"coordinator-{self.base.name}.log"
         log.unlink(missing_ok=True)
-        command = [*STRANDLINE, "coordinator", self.mission, "--state", self.base]
+        command = [*program, "coordinator", self.mission, "--state", self.base, *options]
         process = self.enter_context(Process(command, log))
         wait_until(lambda: "connected to" in process.output, "the coordinator to connect")
         return process
@@ -52,7 +54,7 @@ class Fleet(ExitStack):
 
     @property
     def report(self):
-        with Store.open(self.base) as store:
+        with Store.open(self.base, read_only=True) as store:
             return report(store)
 
     def wait_for_readings(self, count):

@@ -15,10 +15,7 @@ from strandline.errors import StrandlineError
 from strandline.mission.file import load_mission
 from strandline.transport.mqtt.credentials import broker_with_credentials
 from strandline_agent.runtime import NodeRuntime
-from strandline_agent.sources import Feed
 from strandline_agent.sources.choice import open_source
-from strandline_agent.sources.file_source import feed_file
-from strandline_agent.sources.logs import Log
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +29,7 @@ Feeder = Callable[[NodeRuntime], Awaitable[None]]
     "--source",
     required=True,
     metavar="SPEC",
-    help="A log file; a serial://, tcp://, udp://, gpsd:// or mqtt:// URL; or - for JSON lines.",
+    help="A log file; a serial://, tcp://, udp://, gpsd:// or mqtt:// URL; or - for stdin.",
 )
 @click.option(
     "--position",
@@ -59,17 +56,17 @@ def agent(
             "the user name %r is not this node's, which a provisioned broker requires",
             broker.username,
         )
-    feeder = _feeder(open_source(source, position, mission))
-    run_until_stopped(run_node(NodeRuntime(mission, node, state, broker, links=links), feeder))
+    readings = open_source(source, position, mission)
+    runtime = NodeRuntime(mission, node, state, broker, links=links)
+    run_until_stopped(run_node(runtime, partial(readings.run, node)))
 
 
 async def run_node(runtime: NodeRuntime, feeder: Feeder) -> None:
     async with runtime:
         watchdog = asyncio.create_task(feed_watchdog(lambda: runtime.steps))
         try:
-            await feeder(runtime)
+            await runtime.alongside(feeder(runtime))
             log.info("the source has ended; waiting for the coordinator to acknowledge it all")
-            await runtime.deliver()
             await runtime.settle()
         except asyncio.CancelledError:
             await runtime.hand_over()
@@ -84,17 +81,3 @@ async def run_node(runtime: NodeRuntime, feeder: Feeder) -> None:
     )
     if lost := runtime.node.lost_readings:
         raise StrandlineError(f"{lost:,} readings could not be written to the disk, and are lost")
-
-
-def _feeder(source: Feed | Log) -> Feeder:
-    if isinstance(source, Feed):
-        return partial(_feed_live, feed=source)
-    return partial(feed_file, source=source)
-
-
-async def _feed_live(runtime: NodeRuntime, feed: Feed) -> None:
-    async def pump() -> None:
-        async for item in feed:
-            await runtime.add([item])
-
-    await runtime.alongside(pump())

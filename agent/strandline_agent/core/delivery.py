@@ -59,6 +59,9 @@ class Delivery:
         if not self._parts.limits.answers_only:
             self._sender.note_new_link()
 
+    def unsettle(self) -> None:
+        self._settle_end, self._is_settled = None, False
+
     def receive(self, frame: bytes, now: float) -> None:
         if not is_version_2(frame):
             self._take_version_1(wire.unpack_downlink(frame))
@@ -82,6 +85,7 @@ class Delivery:
         limits = self._pace.limits = parts.limits
         if ack := sender.incumbent.successor(now):
             self._take_ack(ack, now)
+            self.unsettle()  # Its answer to that may have come while it was not believed.
         parts.reporter.has_rival = sender.incumbent.has_rival(now)
         if not sender.tidy(now):
             parts.is_outdated = True
@@ -123,7 +127,8 @@ class Delivery:
                 body, first = taken
                 parts.outbox.append(live, records.Summary(body.content), body.readings, first)
                 live.has_uptimes |= body.on_uptime
-                self._settle_end, self._is_settled, has_summary = None, False, True
+                self.unsettle()
+                has_summary = True
             elif parts.pulls.has_work and (room := parts.flusher.spare(now, parts.limits)):
                 self._append(parts.pulls.next_record(room))
                 sender.hurry()
@@ -137,9 +142,9 @@ class Delivery:
                 sender.hurry()
             self._append(self._statuses.take(now))
         is_drained = goal > Goal.RUN and parts.flusher.is_drained
-        if goal < Goal.SETTLE:
-            self._settle_end, self._is_settled = None, False
-        elif is_drained and not self._is_settled:
+        if sender.has_past:
+            self.unsettle()
+        elif goal is Goal.SETTLE and is_drained and not self._is_settled:
             self._ask_to_settle(now)
         return is_drained
 

@@ -40,7 +40,7 @@ class DeliveryV1:
         self._former_incarnation: int | None = None
         self._sent_at = self._status_at = -math.inf
         self._sent = self._trouble_told = 0
-        self._is_settled = False
+        self.unsettle()
         self.note_new_link()
         if parts.outbox.unacknowledged_readings:
             log.error("the coordinator is too old for some summaries; they wait for its upgrade")
@@ -59,6 +59,9 @@ class DeliveryV1:
         self._phase = _Phase.PROBING
         self._awaiting_since: float | None = None
         self._probe_at, self._probe_gap = -math.inf, _FIRST_PROBE_GAP
+
+    def unsettle(self) -> None:
+        self._is_settled, self._settle_asked_at = False, -math.inf
 
     def receive(self, frame: bytes, now: float) -> None:
         parts = self._parts
@@ -85,7 +88,6 @@ class DeliveryV1:
 
     def poll(self, now: float, goal: Goal) -> list[bytes]:
         """The messages that are due. They may be sent once the transaction has committed."""
-        self._is_settled &= goal is Goal.SETTLE
         if not self._parts.is_linked:
             return []
         if not self._parts.limits.carries_version_1:
@@ -173,10 +175,10 @@ class DeliveryV1:
         if self._awaiting_since is not None:
             return []
         if goal is Goal.SETTLE and self._is_delivered and not self._is_settled:
-            is_asking = quiet >= _ACK_TIMEOUT or self._probe_at < math.inf
-            self._probe_at = math.inf  # Asked once; from now on, only after a wait.
-            return self._emit(replace(self._message(now), settle=True), now) if is_asking else []
-        self._probe_at = -math.inf
+            if now - self._settle_asked_at < _ACK_TIMEOUT:
+                return []
+            self._settle_asked_at = now
+            return self._emit(replace(self._message(now), settle=True), now)
         # Evidence has first call on a budget.
         has_spare = parts.budget.available(now) >= parts.budget.burst * 0.75
         is_due = quiet >= parts.mission.heartbeat_interval or self._has_new_trouble(now)

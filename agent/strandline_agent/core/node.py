@@ -132,6 +132,8 @@ class Node:
     def resume(self) -> None:
         """Undo `finish` and `settle`."""
         self._goal, self._reporter.has_source_ended = Goal.RUN, False
+        if self._delivery:
+            self._delivery.unsettle()
 
     def step(self, now: float) -> list[bytes]:
         """Do what is due, and return the frames to send."""

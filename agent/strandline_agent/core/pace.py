@@ -8,9 +8,10 @@ from strandline_agent.storage.transfer import Transfer
 
 _LEEWAY = 1.5  # seconds, for a coordinator that is busy
 _BACKOFF = 3
-#: On a quick link, a coordinator that is away is looked for at least this often. Until a round
-#: trip is measured, the silence may instead be a slow link, which polls would only fill.
-_LONGEST_PROBE_GAP, _LONGEST_FIRST_GAP = 300.0, 3600.0
+#: Polls grow apart quickly up to the first of these, and slowly up to the second. Until a round
+#: trip is measured, the silence may be a slow link, which more polls would only fill.
+_GAPS_IF_MEASURED, _GAPS_IF_NOT = (300.0, 3600.0), (3600.0, 6 * 3600.0)
+_SLOW_BACKOFF = 1.125
 _HEARTBEATS_TO_AN_ACK = 24
 
 
@@ -32,6 +33,8 @@ class Pace:
 
     def note_round_trip(self, seconds: float) -> None:
         """It rises at once and falls by halves, since a timeout that is short costs bytes."""
+        if self.limits.answers_only:
+            return  # The answer waited for our next frame, so its age says nothing of the link.
         known = self._store.totals.round_trips
         kind = self.limits.kind.name
         known[kind] = max(seconds, (seconds + known.get(kind, seconds)) / 2)
@@ -42,7 +45,10 @@ class Pace:
             return True
         measured = self._store.totals.round_trips.get(self.limits.kind.name)
         first = 1.5 * (self.limits.round_trip if measured is None else measured) + _LEEWAY
-        longest = _LONGEST_FIRST_GAP if measured is None else _LONGEST_PROBE_GAP
-        longest = max(first, self.limits.quiet_interval or longest)
-        timeout = min(first * _BACKOFF ** min(transfer.misses - 1, 20), longest)
+        usual, longest = _GAPS_IF_NOT if measured is None else _GAPS_IF_MEASURED
+        misses = min(transfer.misses, 50)
+        longest = self.limits.quiet_interval or min(
+            longest, usual * _SLOW_BACKOFF ** max(misses - 8, 0)
+        )
+        timeout = max(first, min(first * _BACKOFF ** (misses - 1), longest))
         return bool(now - transfer.polls[-1][1] >= timeout)

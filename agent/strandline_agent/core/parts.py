@@ -1,8 +1,10 @@
 """A node's parts under one mission. An order, or another kind of coordinator, builds them anew."""
 
+import logging
 from dataclasses import dataclass
 
 from strandline.mission import Mission
+from strandline.mission.file import ORDERED_KEYS
 from strandline.protocol.v2.records import Hello
 from strandline.transport.limits import Limits
 from strandline.transport.mqtt.broker import up_topic
@@ -20,6 +22,8 @@ from strandline_agent.storage.outbox_v1 import OutboxV1
 from strandline_agent.storage.store import NodeStore
 from strandline_agent.summarise.backlog import Backlog
 from strandline_agent.summarise.summariser import Summariser
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +56,9 @@ class Parts:
         self.limits, self.is_linked, self.is_outdated = Limits(), False, False
         self.orders = Orders(store, own)
         self.mission, self._order_tag = mission, _ = self.orders.in_force()
+        if mission != own:
+            changed = [key for key in sorted(ORDERED_KEYS) if vars(mission)[key] != vars(own)[key]]
+            log.info("following the fleet's orders for %s", ", ".join(changed))
         _choose_ledger(store, mission)
         self.budget = Budget(mission, store.totals.budget, now)
         self.boundary = BoundaryCopy(store.path.parent, mission, durable=durable)

@@ -41,15 +41,15 @@ class Reporter:
     def trouble(self, now: float) -> int:
         parts = self.parts
         is_limited = parts.budget.is_limited or parts.limits.bytes_soon is not None
-        return int(
-            self.troubles
-            | self.source.trouble(now) * (not self.has_source_ended)
-            | Trouble.BUDGET_BINDS * (is_limited and parts.store.ledger.budget_binds)
-            | Trouble.DISK_CAP_BINDS * parts.disk.has_merged
-            | Trouble.DISK_LOW * parts.disk.is_low
-            | Trouble.DATABASE_REPLACED * parts.store.was_replaced
-            | Trouble.TWO_COORDINATORS * self.has_rival
-        )
+        passing = {
+            self.source.trouble(now): not self.has_source_ended,
+            Trouble.BUDGET_BINDS: is_limited and parts.store.ledger.budget_binds,
+            Trouble.DISK_CAP_BINDS: parts.disk.has_merged,
+            Trouble.DISK_LOW: parts.disk.is_low,
+            Trouble.DATABASE_REPLACED: parts.store.was_replaced,
+            Trouble.TWO_COORDINATORS: self.has_rival,
+        }
+        return int(self.troubles) + sum(trouble for trouble, is_so in passing.items() if is_so)
 
     def skipped(self) -> dict[str, int]:
         skipped = dict(self.parts.store.totals.skipped)

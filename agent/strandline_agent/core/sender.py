@@ -65,6 +65,11 @@ class Sender:
         return self.phase is Phase.FLOWING and (self._has_heard or self._pace.limits.answers_only)
 
     @property
+    def has_past(self) -> bool:
+        """Whether an earlier incarnation's evidence may still be on its way."""
+        return bool(self._past)
+
+    @property
     def is_delivered(self) -> bool:
         is_checked = self._checked_run == self._store.totals.coordinator_run
         return self.live.is_complete and not self._past and is_checked

@@ -13,7 +13,7 @@ from strandline.mission import Mission
 from strandline.protocol.status import Status, Trouble
 from strandline.storage.database import is_passing, transaction
 from strandline.storage.state_folder import lock_folder
-from strandline.transport.limits import Limits, LinkKind
+from strandline.transport.limits import Limits
 from strandline.transport.mqtt.credentials import COORDINATOR
 from strandline_coordinator.core.batch import Batch
 from strandline_coordinator.core.boundaries import Boundaries
@@ -284,8 +284,8 @@ class Coordinator:
         """To the nodes that can be reached without their speaking first."""
         return [
             frame
-            for member in self._fleet.present(now)
-            if member.latest and member.latest.link == LinkKind.MQTT
+            for member in self._fleet.members.values()
+            if member.latest and not member.latest.talk.answers_only
             for frame in self._send(member, member.latest, now, poll, settled=False)
         ]
 

@@ -35,9 +35,12 @@ class Downlink:
         limits = member.limits or _ANY_LINK
         if limits.frames_now == 0 or (node.has_left and not poll):
             return []
+        is_present = self._fleet.is_present(member, now)
+        if poll is None and not is_present:
+            return []
         if node.version == 1:
             return self._answer_1(node, limits, now, has_ack=poll is not None, settled=settled)
-        is_live = node is member.latest
+        is_live = is_present and node is member.latest
         if limits.answers_only:
             return (
                 self._one_frame(member, node, now, poll, settled)

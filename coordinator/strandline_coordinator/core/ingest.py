@@ -57,6 +57,7 @@ class Ingest:
                 member.limits = limits
                 if member.latest is not None:
                     member.latest.link = limits.kind.value
+                    member.latest.talk.answers_only = limits.answers_only
 
     def write(self) -> None:
         store, batch = self._store, self.batch

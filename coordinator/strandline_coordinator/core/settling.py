@@ -12,7 +12,7 @@ NEWCOMER_GRACE = 15.0
 class Settling:
     def __init__(self) -> None:
         self._waiting: dict[int, tuple[Incarnation, int]] = {}  # and the summary to fit
-        self._newcomers: dict[int, tuple[Incarnation, float]] = {}  # and when each joined
+        self._newcomers: dict[str, tuple[Incarnation, float]] = {}  # and when each joined
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
@@ -21,25 +21,25 @@ class Settling:
         self, joined: Iterable[Incarnation], asking: Iterable[Incarnation], upto: int, now: float
     ) -> None:
         """`upto` is the id of the newest summary that holds evidence."""
-        self._newcomers.update({node.id: (node, now) for node in joined})
+        self._newcomers.update({each.node: (each, now) for each in joined})
         a_newcomer_has_finished = False
-        for node in asking:
-            self._waiting.setdefault(node.id, (node, upto))
-            a_newcomer_has_finished |= self._newcomers.pop(node.id, None) is not None
+        for each in asking:
+            self._waiting.setdefault(each.id, (each, upto))
+            a_newcomer_has_finished |= self._newcomers.pop(each.node, None) is not None
         if a_newcomer_has_finished:
-            self._waiting = {key: (node, upto) for key, (node, _) in self._waiting.items()}
+            self._waiting = {key: (each, upto) for key, (each, _) in self._waiting.items()}
 
     def take_ready(self, fitted_upto: int, now: float) -> dict[int, Incarnation]:
         if not self._waiting:
             return {}
         self._newcomers = {
-            key: (node, joined_at)
-            for key, (node, joined_at) in self._newcomers.items()
-            if abs(now - joined_at) < NEWCOMER_GRACE and not node.has_left
+            name: (each, joined_at)
+            for name, (each, joined_at) in self._newcomers.items()
+            if abs(now - joined_at) < NEWCOMER_GRACE and not each.has_left
         }
         ready = {
-            key: node
-            for key, (node, upto) in self._waiting.items()
+            key: each
+            for key, (each, upto) in self._waiting.items()
             if upto <= fitted_upto and not self._newcomers
         }
         for key in ready:

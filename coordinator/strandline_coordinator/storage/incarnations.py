@@ -25,6 +25,7 @@ class Talk:
     wants_settling: bool = False
     refused_order: int | None = None
     reported_gap: int | None = None  # the offset at which it was last told of one
+    answers_only: bool = False  # it can be reached only just after it has spoken
 
 
 @dataclass(slots=True, kw_only=True)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from strandline.mission import Mission
 from strandline.protocol.status import COUNTERS, Status
+from strandline.storage.database import transaction
 from strandline.transport.baselines import stream_bytes
 from strandline.transport.mqtt.broker import up_topic
 from strandline_coordinator.storage.incarnations import Incarnation, load_incarnations
@@ -59,6 +60,9 @@ class _Sums(NamedTuple):
 
 def node_records(store: Store) -> list[NodeRecord]:
     """Every node, by name, with those that are refused."""
+    if not store.db.in_transaction:
+        with transaction(store.db):
+            return node_records(store)
     db, survey = store.db, store.mission.survey
     sums, reporting = defaultdict(list), defaultdict(list)
     for node, *numbers in db.execute(

@@ -5,7 +5,7 @@ import json
 import tomllib
 from collections.abc import Collection
 from dataclasses import MISSING, fields
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +65,7 @@ def load_mission(path: Path) -> Mission:
         raise StrandlineError(f"{path}: {error}") from error
 
 
+@lru_cache(maxsize=4)  # A store's is parsed whenever the store is opened.
 def parse_mission(text: str) -> Mission:
     return _from_settings(tomllib.loads(text))
 

@@ -9,13 +9,16 @@ import numpy as np
 
 from strandline.mission import Mission
 from strandline.model.sites import SITE, spread_from_axes
-from strandline.protocol.v1 import wire
 from strandline.protocol.v1.site_codec import encode_sites
+from strandline.protocol.v2.answers import Ack, unpack_down
+from strandline.protocol.v2.frames import UpFrame, pack_up
+from strandline.protocol.v2.records import Hello, Record, Settle, Summary, pack_record
+from strandline.protocol.v2.varints import pack_varint
 from strandline.transport.mqtt.broker import Broker, down_topic, up_topic
-from strandline.transport.mqtt.link import Link
+from strandline.transport.mqtt.connection import Connection
 from strandline_testbed.scenarios import Scenario
 
-_INCARNATION = 2**31 + 1
+_INCARNATION = 1
 _CONNECT = b"\x10\x10\x00\x04MQTT\x04\x02\x00\x00\x00\x04load"
 
 
@@ -32,16 +35,25 @@ def random_body(scenario: Scenario, rng: np.random.Generator, count: int) -> byt
     return encode_sites(sites)
 
 
-def summary_packet(mission: Mission, node: str, sequence: int, body: bytes) -> bytes:
-    """A whole MQTT PUBLISH packet."""
-    topic = up_topic(mission.topic, node).encode()
-    message = wire.Uplink(mission.fingerprint, _INCARNATION, sequence, 1, 0, body)
-    rest = len(topic).to_bytes(2) + topic + wire.pack_uplink(message)
-    size, length = len(rest), bytearray()
-    while size:
-        size, digit = divmod(size, 128)
-        length.append(digit | 128 * bool(size))
-    return b"\x30" + length + rest
+class Speaker:
+    """The frames of one made-up node, each with one summary."""
+
+    def __init__(self, mission: Mission, node: str) -> None:
+        self.node, self.length = node, 0
+        self._topic = up_topic(mission.topic, node).encode()
+        self._unsaid: list[Record] = [Hello(1, mission.survey, mission.threshold)]
+
+    def frame(self, body: bytes, *, poll: bool = False, settle: bool = False) -> bytes:
+        first_span = (1, 0) if self._unsaid else ()
+        said = [*self._unsaid, Summary(body, first_span), *[Settle()] * settle]
+        data, self._unsaid = b"".join(map(pack_record, said)), []
+        self.length += len(data)
+        return pack_up(UpFrame(_INCARNATION, self.length - len(data), data, poll=int(poll)))
+
+    def packet(self, body: bytes, *, poll: bool = False) -> bytes:
+        """A whole MQTT PUBLISH packet."""
+        rest = len(self._topic).to_bytes(2) + self._topic + self.frame(body, poll=poll)
+        return b"\x30" + pack_varint(len(rest)) + rest
 
 
 @asynccontextmanager
@@ -59,15 +71,15 @@ async def blast(mission: Mission, packets: Iterable[bytes]) -> AsyncIterator[flo
         writer.close()
 
 
-class Witness:
-    """Listens as one node, and can speak as it."""
+class Witness(Speaker):
+    """Such a node on the broker, which hears its acks."""
 
     def __init__(self, mission: Mission, node: str) -> None:
-        self._mission, self._node = mission, node
-        self._acks: asyncio.Queue[wire.Ack] = asyncio.Queue()
+        super().__init__(mission, node)
+        self._mission = mission
+        self._acks: asyncio.Queue[Ack] = asyncio.Queue()
         topic = down_topic(mission.topic, node)
-        self._link = Link(Broker.parse(mission.broker), topic, on_message=self._on_message)
-        self._sequence = 0
+        self._link = Connection(Broker.parse(mission.broker), topic, on_message=self._on_message)
 
     async def __aenter__(self) -> "Witness":
         self._task = asyncio.create_task(self._link.run())
@@ -79,28 +91,22 @@ class Witness:
         self._task.cancel()
         await asyncio.wait([self._task])
 
-    async def wait_for_ack(self, sequence: int, *, settled: bool = False) -> None:
-        while (ack := await self._acks.get()).sequence < sequence or ack.settled < settled:
+    async def wait_for_ack(self, *, settled: bool = False) -> None:
+        while (ack := await self._acks.get()).received < self.length or ack.settled < settled:
             pass
 
     async def send(self, body: bytes, *, settle: bool = False) -> float:
-        """Seconds until it is acknowledged or, with `settle`, until it is in the boundary."""
-        self._sequence += 1
-        message = wire.Uplink(self._mission.fingerprint, _INCARNATION, self._sequence, 1, 0, body)
-        message.settle = settle
-        began = time.perf_counter()
-        self._link.publish(up_topic(self._mission.topic, self._node), wire.pack_uplink(message))
-        await self.wait_for_ack(self._sequence, settled=settle)
+        """Seconds until it is acknowledged or, with `settle`, until it is in the map."""
+        frame, began = self.frame(body, poll=True, settle=settle), time.perf_counter()
+        self._link.publish(up_topic(self._mission.topic, self.node), frame)
+        await self.wait_for_ack(settled=settle)
         return time.perf_counter() - began
 
     async def flood(self, bodies: Iterable[bytes]) -> None:
         """Send them all at once, and wait for the last ack."""
-        numbered = enumerate(bodies, self._sequence + 1)
-        packets = [summary_packet(self._mission, self._node, *summary) for summary in numbered]
-        self._sequence += len(packets)
-        async with blast(self._mission, packets):
-            await self.wait_for_ack(self._sequence)
+        async with blast(self._mission, [self.packet(body, poll=True) for body in bodies]):
+            await self.wait_for_ack()
 
-    def _on_message(self, topic: str, payload: bytes) -> None:
-        if isinstance(message := wire.unpack_downlink(payload), wire.Ack):
-            self._acks.put_nowait(message)
+    def _on_message(self, topic: str, frame: bytes) -> None:
+        if isinstance(first := unpack_down(frame)[0], Ack):
+            self._acks.put_nowait(first)

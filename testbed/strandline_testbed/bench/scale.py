@@ -7,21 +7,17 @@ import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 
-from strandline.protocol.v1 import wire
-from strandline.protocol.v1.site_codec import MAX_SITES
-from strandline.storage.saved_map import FILE_NAME
 from strandline.transport.mqtt.broker import Broker
-from strandline.transport.mqtt.link import Link
 from strandline_agent.reading import Reading
 from strandline_agent.runtime import NodeRuntime
 from strandline_coordinator.reporting.overview import report
-from strandline_coordinator.storage.history import load_fit
 from strandline_coordinator.storage.store import Store
 from strandline_testbed.bench import load, processes
 from strandline_testbed.bench.tables import markdown_table
@@ -31,7 +27,6 @@ from strandline_testbed.tracks import Track
 
 _TIME_LIMIT = 600
 _NAMES = 1000
-_SITES_IN_A_SUMMARY = 8
 # Bursts here are not paced by acks, as nodes' are, so the broker must be able to hold them.
 _UNLIMITED_QUEUE = "max_queued_messages 0"
 
@@ -81,61 +76,54 @@ def _coast(url: str, **size: int) -> Scenario:
 
 
 async def _many_nodes(folder: Path, url: str, count: int) -> str:
-    """Real agents in this process deliver; then one of them changes the map for all."""
-    scenario = _coast(url, nodes=count, readings=60).with_settings(downlink_bytes_per_day=10**9)
-    mission, arrivals = scenario.mission, dict[bytes, list[float]]()
-
-    def timed_link(*link: Any, on_message: Callable[[str, bytes], None], **options: Any) -> Link:
-        def note(topic: str, payload: bytes) -> None:
-            if isinstance(message := wire.unpack_downlink(payload), wire.Push):
-                arrivals.setdefault(message.boundary, []).append(time.time())
-            on_message(topic, payload)
-
-        return Link(*link, on_message=note, **options)
+    """Real agents in this process each take their readings, and wait for their boundary."""
+    scenario = make_scenario("eddies", 1000, nodes=count, readings=60).with_settings(broker=url)
+    mission, broker = scenario.mission, Broker.parse(url)
 
     async def survey(node: NodeRuntime, track: Track) -> None:
         rows = np.column_stack([track.time, track.world, track.values]).tolist()
         await node.add([Reading(*row) for row in rows])
-        await node.deliver()
+        await node.settle()
 
-    with processes.coordinator(mission, folder / "base"), Store.open(folder / "base") as store:
+    with processes.coordinator(mission, folder / "base") as base:
         async with AsyncExitStack() as stack:
             fleet, worker = [], stack.enter_context(ThreadPoolExecutor(1))
             for name in scenario.tracks:
-                options: dict[str, Any] = {"make_link": timed_link, "durable": False}
                 node = NodeRuntime(
-                    mission, name, folder / name, Broker.parse(url), worker=worker, **options
+                    mission, name, folder / name, broker, worker=worker, durable=False
                 )
                 fleet.append(await stack.enter_async_context(node))
             await asyncio.gather(*map(survey, fleet, scenario.tracks.values()))
-            await asyncio.gather(*(node.settle() for node in fleet))
-            accounted = report(store)["readings"]
-
-            async with load.Witness(mission, "surprise") as witness:
-                sites = load.random_body(scenario, np.random.default_rng(0), MAX_SITES)
-                await witness.send(sites, settle=True)
-            fitted = (folder / "base" / FILE_NAME).stat().st_mtime
-            pushed = load_fit(store).pushed or b""
-            tag = wire.boundary_tag(pushed)
-            await asyncio.gather(*(node.until(lambda p: p.held_tag == tag) for node in fleet))
-            in_use = time.time() - fitted
-    row = (
-        f"{count:,}",
-        f"{accounted:,} of {count * 60:,}",
-        f"{max(arrivals[pushed]) - fitted:.1f} s",
-        f"{in_use:.1f} s",
+            have_boundary = sum(node.progress.held_tag != 0 for node in fleet)
+        with Store.open(folder / "base") as store:
+            accounted = f"{report(store)['readings']:,} of {count * 60:,}"
+        row = (
+            f"{count:,}",
+            accounted,
+            f"{have_boundary:,}",
+            f"{base.cpu_seconds():.1f}",
+            f"{base.peak_mib():.0f}",
+        )
+    header = (
+        "Nodes",
+        "Readings accounted for",
+        "Have a boundary",
+        "Coordinator's CPU, s",
+        "Peak RSS, MiB",
     )
-    header = "Nodes", "Readings accounted for", "New boundary received by all", "and decoded by all"
     return markdown_table(header, [row])
 
 
 async def _ingest(folder: Path, url: str, count: int) -> str:
-    scenario, rng = _coast(url, nodes=1), np.random.default_rng(0)
+    scenario = make_scenario("hills", 1000, nodes=4).with_settings(broker=url)
     mission, rounds = scenario.mission, count // _NAMES
-    bodies = [load.random_body(scenario, rng, _SITES_IN_A_SUMMARY) for _ in range(997)]
+    bodies = cycle([body for each in scenario.bodies().values() for body in each])
+    last = load.Witness(mission, "last")
+    speakers = [*(load.Speaker(mission, f"n{index}") for index in range(_NAMES - 1)), last]
     packets = [
-        load.summary_packet(mission, f"n{i % _NAMES}", i // _NAMES + 1, bodies[i % len(bodies)])
-        for i in range(rounds * _NAMES)
+        speaker.packet(next(bodies), poll=turn in (0, rounds - 1))
+        for turn in range(rounds)
+        for speaker in speakers
     ]
     command = sys.executable, "-c", _BARE_SUBSCRIBER, Broker.parse(url).port, len(packets)
     with processes.child(folder / "bare.log", *command) as subscriber:
@@ -144,11 +132,8 @@ async def _ingest(folder: Path, url: str, count: int) -> str:
             await asyncio.to_thread(subscriber.wait_for, "done")
         bare = len(packets) / (float(subscriber.log.read_text().split()[-1]) - began)
     with processes.coordinator(mission, folder / "base"), Store.open(folder / "base") as store:
-        async with (
-            load.Witness(mission, f"n{_NAMES - 1}") as last,
-            load.blast(mission, packets) as began,
-        ):
-            await last.wait_for_ack(rounds)
+        async with last, load.blast(mission, packets) as began:
+            await last.wait_for_ack()
             ours = store.last_id("summaries") / (time.perf_counter() - began)
     header = "Summaries", "Committed and acknowledged, a second", "Bare subscriber", "Ratio"
     row = f"{len(packets):,}", f"{ours:,.0f}", f"{bare:,.0f}", f"{ours / bare:.2f}"

@@ -21,8 +21,8 @@ from strandline_testbed.bench.skeleton_paper import tables
 def bench(context: click.Context) -> None:
     """Measure what the docs claim, and print it as Markdown.
 
-    On its own, this is a short form of `maps`: two scenarios, with one seed each.
+    On its own, this is a short form of `maps`: one field, with one seed.
     """
     if context.invoked_subcommand is None:
         click.echo("A short form of `bench maps`; `strandline bench -h` lists the rest.", err=True)
-        context.invoke(maps, cases=("paper", "coast"), seeds=1)
+        context.invoke(maps, cases=("hills",), seeds=1)

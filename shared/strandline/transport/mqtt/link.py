@@ -12,7 +12,6 @@ from strandline.transport.link import (
 )
 from strandline.transport.mqtt.broker import down_topic, publish_size, up_topic
 from strandline.transport.mqtt.connection import Connection
-from strandline.transport.mqtt.connection import Connection as Link
 from strandline.transport.mqtt.credentials import COORDINATOR
 from strandline.transport.mqtt.keepalive import Keepalive
 from strandline.transport.traffic import SEGMENT_HEADERS, Traffic
@@ -20,8 +19,6 @@ from strandline.transport.traffic import SEGMENT_HEADERS, Traffic
 BASE_KEEPALIVE = 15
 _TLS_RECORD = 22  # what TLS 1.3 adds to each write
 _TYPICAL_NAME = "boat-123"
-
-__all__ = ["Link", "MqttBaseLink", "MqttNodeLink", "mqtt_limits"]
 
 
 def mqtt_limits(mission: Mission, node: str = _TYPICAL_NAME) -> Limits:

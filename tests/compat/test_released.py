@@ -1,0 +1,119 @@
+"""The two promises, against the released commit as installed from this repository's history."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from strandline_coordinator.reporting.overview import node_views
+from strandline_coordinator.storage.store import Store
+from support.fleet import Fleet, classify, type_in
+from support.programs import require, strandline, wait_until
+from support.world import walk
+
+RELEASED = "99a135c"
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """The command that runs its Python."""
+    folder = tmp_path_factory.mktemp("released")
+    archive = subprocess.run([require("git"), "archive", RELEASED], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{RELEASED} is not in this clone")
+    subprocess.run(["tar", "x", "-C", folder], input=archive.stdout, check=True)
+    install = "install", "--quiet", "--no-deps", "--no-build-isolation", "--target", folder / "site"
+    subprocess.run([sys.executable, "-m", "pip", *install, folder], check=True)
+    return ["env", f"PYTHONPATH={folder / 'site'}", sys.executable]
+
+
+@pytest.fixture
+def old(released):
+    return [*released, "-m", "strandline"]
+
+
+@pytest.fixture
+def fleet(tmp_path, mosquitto):
+    with Fleet(tmp_path, mosquitto.url, policy="tally") as fleet:
+        yield fleet
+
+
+def sides(fleet, folder):
+    """The labels at both ends of the first walk's x, where the truth is plain."""
+    readings = sorted(walk(1500), key=lambda reading: reading.x)
+    points = fleet.folder / "points.csv"
+    points.write_text("x,y\n" + "".join(f"{r.x},{r.y}\n" for r in (readings[20], readings[-20])))
+    return [row["label"] for row in classify(folder, points)]
+
+
+def test_a_released_agent_works_beside_todays_and_is_then_upgraded(fleet, old):
+    fleet.coordinator()
+    log = fleet.write_log("a", walk(1500))
+    agents = fleet.agent("a", log, old), fleet.agent("b", fleet.write_log("b", walk(500, 1)))
+    assert [agent.wait() for agent in agents] == [0, 0]
+    assert (fleet.report["readings"], fleet.report["dropped_messages"]) == (2000, {})
+    assert sides(fleet, fleet.folder / "a") == ["-1", "1"]
+
+    fleet.set(policy="profile")
+    assert fleet.agent("a", fleet.write_log("a", walk(2000))).wait() == 0
+    assert fleet.report["readings"] == 2500
+    with Store.open(fleet.base) as store:
+        assert [view.record.wire_version for view in node_views(store, 0)] == [2, 2]
+
+
+def test_todays_agent_works_with_a_released_coordinator_through_its_upgrade(fleet, old):
+    fleet.set(flush_interval=0.1, max_delay=0.3, sync_interval=0.2)
+    coordinator = fleet.coordinator(old)
+    assert fleet.agent("a", fleet.write_log("a", walk(1500))).wait() == 0
+    assert sides(fleet, fleet.folder / "a") == ["-1", "1"]
+    agent = fleet.agent("a")
+    type_in(agent, walk(100, 1))
+    fleet.wait_for_readings(1600)
+    assert coordinator.terminate() == 0
+    assert "dropped" not in coordinator.output
+
+    type_in(agent, walk(100, 2))
+    wait_until(lambda: fleet.journalled("a") == 1700)
+    fleet.coordinator()
+    agent.popen.stdin.close()
+    assert agent.wait() == 0
+    assert fleet.report["readings"] == 1700
+
+
+def test_a_released_replay_still_opens_and_classifies_alike(tmp_path, old):
+    log, out = tmp_path / "log.csv", tmp_path / "out"
+    log.write_text("time,x,y,depth\n" + "".join(f"{t},{x},{y},{v}\n" for t, x, y, v in walk(1500)))
+    labelling = "--value", "depth", "--threshold", "0"
+    subprocess.run([*old, "replay", log, *labelling, "--out", out], check=True, capture_output=True)
+    before = subprocess.run([*old, "classify", out, log], capture_output=True, text=True).stdout
+    assert strandline("classify", out, log).stdout == before
+    assert "1,500" in strandline("status", out).stdout
+    strandline("export", out, tmp_path / "sites.csv")
+    assert len((tmp_path / "sites.csv").read_text().splitlines()) > 10
+
+
+def test_every_released_flag_and_signature_is_still_there(released):
+    def surface(python):
+        script = ROOT / "tests" / "support" / "surface.py"
+        return json.loads(subprocess.run([*python, script], check=True, capture_output=True).stdout)
+
+    then, now = surface(released), surface([sys.executable])
+    assert "strandline pull" in now["commands"].keys() - then["commands"].keys()
+    for command, flags in then["commands"].items():
+        today = now["commands"][command]
+        for name, flag in flags.items():
+            assert today[name]["takes"] == flag["takes"], (command, name)
+            assert today[name]["required"] <= flag["required"], (command, name)
+            is_free = not today[name]["choices"]
+            assert is_free or set(flag["choices"]) <= set(today[name]["choices"]), (command, name)
+        assert not any(today[name]["required"] for name in today.keys() - flags.keys()), command
+    assert len(then["callables"]) > 15
+    for name, parameters in then["callables"].items():
+        kept = [each for each in now["callables"][name] if each in parameters]
+        added = [each for each in now["callables"][name] if each not in parameters]
+        assert kept == parameters, name
+        assert all(kind == "KEYWORD_ONLY" and default for _, kind, default in added), name
