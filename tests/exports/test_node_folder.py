@@ -65,7 +65,10 @@ def test_readings_that_are_only_in_the_write_ahead_log_are_found(folder, tmp_pat
     assert copied is None or contents(folder) == before
 
 
-def test_a_damaged_journal_is_named(folder, export):
+def test_a_damaged_map_hides_no_reading_and_a_damaged_journal_is_named(folder, export):
+    (folder / "boundary.msgpack").write_bytes(b"torn")
+    assert len(rows_of(export(folder, "readings.csv"))) > 100
+    assert "is damaged" in export(folder, "map.png")
     (folder / "node.db").write_bytes(b"not a database" * 100)
     assert "cannot read the readings in" in export(folder, "readings.csv")
 

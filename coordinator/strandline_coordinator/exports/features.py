@@ -13,6 +13,8 @@ from strandline.mission.geography import EARTH_RADIUS
 from strandline_coordinator.exports.shapes import Shapes, collect
 from strandline_coordinator.exports.snapshot import Snapshot
 
+_TURNS = 0, 360, 720
+
 Feature = tuple[dict[str, Any], BaseGeometry]
 
 
@@ -65,13 +67,11 @@ def _all_finished(snapshot: Snapshot, features: list[Feature]) -> list[Feature]:
 
 def finished(mission: Mission, shape: BaseGeometry) -> BaseGeometry:
     places, dimensions = decimals(mission), int(shapely.get_dimensions(shape))
-    pieces = [shape]
-    if not mission.planar:
-        pieces = [
-            translate(shape & shapely.box(turn - 180, -90, turn + 180, 90), -turn)
-            for turn in (0, 360, 720)
-        ]
-    whole = shapely.union_all([collect(piece, dimensions) for piece in pieces])
+    whole = shape
+    if not mission.planar and shape.bounds[2] > 180:
+        turns = (shape & shapely.box(turn - 180, -90, turn + 180, 90) for turn in _TURNS)
+        pieces = (translate(piece, -turn) for piece, turn in zip(turns, _TURNS, strict=True))
+        whole = shapely.union_all([collect(piece, dimensions) for piece in pieces])
     # Rounding alone could make a polygon cross itself; snapping to a grid cannot.
     snapped = shapely.set_precision(whole, 10.0**-places)
     rounded = shapely.transform(collect(snapped, dimensions), lambda xy: np.round(xy, places))

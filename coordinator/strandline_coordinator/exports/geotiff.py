@@ -47,14 +47,14 @@ def write_geotiff(source: Source, path: Path, *, version: int | None = None) -> 
             "export a .geojson, or a .tif with --doubt"
         )
     bands: _Bands = {
-        "estimate": lambda places: np.where(places.surveyed, places.estimate, np.nan),
-        "deviation": lambda places: np.where(places.surveyed, places.deviation, np.nan),
+        "estimate": lambda places: _rounded(places.estimate, places.deviation),
+        "deviation": lambda places: _rounded(places.deviation, places.deviation),
     }
     return _write(snapshot, path, bands)
 
 
 def write_doubt_geotiff(source: Source, path: Path, *, version: int | None = None) -> int:
-    bands: _Bands = {"doubt": lambda places: np.where(places.surveyed, places.doubt, np.nan)}
+    bands: _Bands = {"doubt": lambda places: _rounded(places.doubt, 0.1)}
     return _write(Snapshot.of(source, version), path, bands)
 
 
@@ -120,7 +120,8 @@ def _write(snapshot: Snapshot, path: Path, bands: _Bands) -> int:
             cells = raster.to_cells(points)
             places = field.at(cells)
             values = np.column_stack([band(places) for band in bands.values()]).astype(np.float32)
-            values[~mission.bounds.contains(mission.frame.to_world(cells))] = np.nan
+            is_inside = mission.bounds.contains(mission.frame.to_world(cells))
+            values[~(places.surveyed & is_inside)] = np.nan
             filled += int(np.isfinite(values[:, 0]).sum())
             yield values.reshape(_TILE, _TILE, -1)
 
@@ -140,13 +141,20 @@ def _write(snapshot: Snapshot, path: Path, bands: _Bands) -> int:
     return filled
 
 
+def _rounded(values: Floats, deviations: Floats | float) -> Floats:
+    """Without the bits that are far below the deviation, which would not compress."""
+    quantum = np.exp2(np.floor(np.log2(deviations)) - 5)
+    rounded: Floats = np.rint(values / quantum) * quantum
+    return rounded
+
+
 def _raster_for(mission: Mission, field: Field) -> _Raster:
-    """Over all that is surveyed, with pixels half as wide as the field's finest."""
+    """Over all that is surveyed, with pixels a little finer than the field's finest."""
     raster = _Raster(mission, mission.extent, (1, 1))
     boxes = surveys(mission, field) or [mission.extent]
     points = raster.from_cells(np.vstack([lattice_over(box, 129, 129) for box in boxes]))
     (left, bottom), (right, top) = points.min(axis=0), points.max(axis=0)
-    steps = [tile.step / 2 for tile in field.tiles if tile.is_surveyed]
+    steps = [0.75 * tile.step for tile in field.tiles if tile.is_surveyed]
     wide = high = min(steps, default=mission.side / _TILE) * mission.resolution
     if not mission.planar and not raster.is_projected:
         high = math.degrees(high / EARTH_RADIUS)

@@ -1,16 +1,19 @@
 """One view of a map, drawn in cells."""
 
+from collections.abc import Callable
 from typing import Any
 
+import contourpy
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, Normalize
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path as Outline
 from matplotlib.patheffects import withStroke
+from scipy.ndimage import distance_transform_edt, gaussian_filter
 from shapely.geometry.base import BaseGeometry
 
-from strandline.arrays import Floats
+from strandline.arrays import Floats, Ints
 from strandline.mission import Mission
 from strandline.model.field import Field
 from strandline_coordinator.exports.extents import Box, lattice
@@ -20,6 +23,8 @@ from strandline_coordinator.exports.shapes import paths_in_cells
 TEXT, MUTED = "#16232e", "#5b6875"
 UNSURVEYED: dict[str, Any] = {"facecolor": "#e6e8ea", "edgecolor": "#c3c8cd", "hatch": "////"}
 _SAMPLES = 900  # along the longer side
+#: Ground narrower than this many samples gets thinner lines and no marks, which would hide it.
+_NARROW = 40
 
 
 class Panel:
@@ -33,16 +38,14 @@ class Panel:
         left, bottom, right, top = view
         step = max(right - left, top - bottom) / _SAMPLES
         self._x, self._y = np.arange(left, right + step, step), np.arange(bottom, top + step, step)
-        self.estimates = np.full((len(self._y), len(self._x)), np.nan)
-        self.surveyed = np.zeros(self.estimates.shape, np.bool_)
-        if field.has_values:
-            cells = lattice(self._x, self._y)
-            places = field.at(cells)
-            inside = mission.bounds.contains(mission.frame.to_world(cells))
-            self.estimates.flat[:], self.surveyed.flat[:] = (
-                places.estimate,
-                places.surveyed & inside,
-            )
+        cells, shape = lattice(self._x, self._y), (len(self._y), len(self._x))
+        places, self._world = field.at(cells), mission.frame.to_world(cells)
+        self.estimates = places.estimate.reshape(shape)
+        self.surveyed = (places.surveyed & mission.bounds.contains(self._world)).reshape(shape)
+        depths = np.asarray(distance_transform_edt(np.pad(self.surveyed, 1)))
+        # A strip is about four times as wide as its ground is far, on average, from an edge.
+        width = 4 * depths.sum() / self.surveyed.sum() if self.surveyed.any() else _NARROW
+        self._is_crowded = field.has_values and width < _NARROW
 
     def fill(self, shape: BaseGeometry, **style: Any) -> None:
         self.axes.add_artist(PathPatch(self._outline(shape), linewidth=0, **style))
@@ -50,10 +53,20 @@ class Panel:
     def stroke(self, shape: BaseGeometry, **style: Any) -> None:
         gap = np.full((1, 2), np.nan)
         lines = [part for line in paths_in_cells(self._mission, shape) for part in (line, gap)]
-        self.axes.plot(*np.vstack([gap, *lines]).T, **style)
+        self.axes.plot(*np.vstack([gap, *lines]).T, **self._thinned(style))
 
     def mark(self, cells: Floats, **style: Any) -> None:
-        self.axes.plot(*cells.T, **style)
+        if not self._is_crowded:
+            self.axes.plot(*cells.T, **style)
+
+    def trace(self, truth: Callable[[Floats], Ints], **style: Any) -> None:
+        """Where labels change. They come in steps, which a slight blur rounds off."""
+        world = self._world.reshape(*self.surveyed.shape, 2)[::2, ::2].reshape(-1, 2)
+        x, y = self._x[::2], self._y[::2]
+        blurred = gaussian_filter(truth(world).reshape(len(y), len(x)).astype(float), 0.7)
+        blurred.flat[~self._mission.bounds.contains(world)] = np.nan
+        for line in contourpy.contour_generator(x, y, blurred, line_type="Separate").lines(0):
+            self.axes.plot(*np.asarray(line).T, **self._thinned(style))
 
     def colour(self, shades: Colormap, norm: Normalize, surveyed: BaseGeometry) -> None:
         half = (self._x[1] - self._x[0]) / 2
@@ -66,8 +79,10 @@ class Panel:
 
     def contour(self, levels: list[float], **style: Any) -> None:
         values = np.ma.masked_invalid(np.where(self.surveyed, self.estimates, np.nan))
-        if values.count() and (
-            crossed := [at for at in levels if values.min() < at < values.max()]
+        if (
+            not self._is_crowded
+            and values.count()
+            and (crossed := [at for at in levels if values.min() < at < values.max()])
         ):
             lines = self.axes.contour(
                 self._x, self._y, values, crossed, linestyles="solid", **style
@@ -76,6 +91,9 @@ class Panel:
                 text.set(
                     path_effects=[withStroke(linewidth=1.2, foreground="#ffffff99")], clip_on=True
                 )
+
+    def _thinned(self, style: dict[str, Any]) -> dict[str, Any]:
+        return style | {"linewidth": style["linewidth"] / 5} if self._is_crowded else style
 
     def _outline(self, shape: BaseGeometry) -> Outline:
         rings = [Outline(ring, closed=True) for ring in paths_in_cells(self._mission, shape)]

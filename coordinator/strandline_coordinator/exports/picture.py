@@ -12,12 +12,13 @@ from matplotlib.colors import ListedColormap, TwoSlopeNorm, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 from shapely.geometry.base import BaseGeometry
 
 from strandline.arrays import Floats, Ints
 from strandline_coordinator.exports.extents import Box, surveys
 from strandline_coordinator.exports.panel import MUTED, TEXT, UNSURVEYED, Panel
-from strandline_coordinator.exports.shapes import SURE, Shapes, area_outline, true_line
+from strandline_coordinator.exports.shapes import SURE, Shapes, area_outline
 from strandline_coordinator.exports.site_sketch import SiteSketch, sample_readings
 from strandline_coordinator.exports.snapshot import Snapshot, Source
 from strandline_coordinator.reporting.figures import describe_class, unit_of
@@ -50,12 +51,10 @@ def draw_map(
     mission, chart = snapshot.mission, _Chart(snapshot)
     polygons = chart.ground(confidence)
     if truth is not None:
-        line = true_line(mission, truth)
-        chart.stroke(line, "true boundary", color=_TRUTH, linewidth=0.9, dashes=(3, 1.5), zorder=4)
+        chart.trace(truth)
     chart.stroke(area_outline(mission), "mission area", color=MUTED, linewidth=0.7)
     if isinstance(source, Path):
         sample, count = sample_readings(source, _MOST_READINGS)
-        # A folder of format 1 does not say by what threshold its readings were labelled.
         chart.track(mission.frame.to_cells(sample["world"]), "readings", size=2, alpha=0.7)
         subtitle = f"A node's own boundary, and its {count:,} readings"
     else:
@@ -64,8 +63,9 @@ def draw_map(
         if readings is not None:
             chart.readings(*readings)
         chart.sites(sites["xy"], np.where(sites["positive"] > sites["negative"], 1, -1))
-        kind = "merged " * sketch.is_merged + ("knots" if snapshot.field.has_values else "sites")
-        subtitle = f"{snapshot.readings:,} readings, {len(sites):,} {kind}"
+        subtitle = f"{snapshot.readings:,} readings"
+        if not snapshot.field.has_values:
+            subtitle += f", {len(sites):,} {'merged ' * sketch.is_merged}sites"
     chart.finish("No evidence yet" if snapshot.version == 0 else subtitle)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -119,6 +119,12 @@ class _Chart:
             panel.stroke(shape, **style)
         self._legend.append(Line2D([], [], label=name, **style))
 
+    def trace(self, truth: Callable[[Floats], Ints]) -> None:
+        style: dict[str, Any] = {"color": _TRUTH, "linewidth": 0.9, "dashes": (3, 1.5), "zorder": 4}
+        for panel in self._panels:
+            panel.trace(truth, **style)
+        self._legend.append(Line2D([], [], label="true boundary", **style))
+
     def track(self, cells: Floats, name: str, *, size: float, alpha: float) -> None:
         self._mark(cells, name, ms=size, marker=".", color=TEXT, mew=0, alpha=alpha)
 
@@ -127,7 +133,7 @@ class _Chart:
         cells, labels = self._mission.frame.to_cells(world[every]), labels[every]
         size = float(np.clip(220 / np.sqrt(len(cells) + 1), 1.1, 4))
         if self._field.has_values:  # Coloured marks would hide the coloured field.
-            self.track(cells, "readings", size=size, alpha=min(0.1 * size, 0.35))
+            self.track(cells, "readings", size=size, alpha=0.3)
             return
         for label in (1, -1):
             style = {"ms": size, "color": _INK[self._is_hazard(label)], "mew": 0, "alpha": 0.45}
@@ -147,7 +153,7 @@ class _Chart:
         mission, axes = self._mission, self._panels[0].axes
         title = f"{self._name(1)} and {self._name(-1)}"
         if mission.threshold is not None:
-            title = f"{(mission.value or 'value')[:40]}: {title}"
+            title = f"{(mission.value or 'value')[:40]} at {mission.threshold:g} {unit_of(mission)[:20]}"
         above: dict[str, Any] = {"xycoords": axes, "textcoords": "offset points"}
         heading = axes.annotate(title, (0, 1), (0, 27), size=14, weight="bold", c=TEXT, **above)
         axes.annotate(subtitle, (0, 1), (0, 10), size=10, color=MUTED, **above)
@@ -165,7 +171,8 @@ class _Chart:
         """Each side is palest at the threshold, and has its own range."""
         low, high = np.nanpercentile(values, [1, 99])
         least = max(high - low, abs(threshold) * 1e-6, 1e-12) / 20
-        norm = TwoSlopeNorm(threshold, min(low, threshold - least), max(high, threshold + least))
+        low, high = min(low, threshold - least), max(high, threshold + least)
+        norm = TwoSlopeNorm(threshold, low, high)
         below, above = (
             np.linspace(to_rgb(pale), to_rgb(deep), 128)
             for pale, deep in (_SHADES[self._is_hazard(label)] for label in (-1, 1))
@@ -178,8 +185,8 @@ class _Chart:
             width - _RIGHT + 0.2, height - _TOP - _LEAST_HEIGHT, 0.2, _SCALE_HEIGHT
         )
         bar = self.figure.colorbar(ScalarMappable(norm, shades), cax=axes)
-        bar.set_ticks(ticks := np.array(norm.inverse(np.linspace(0, 1, 5))).tolist())
-        bar.set_ticklabels([f"{tick:.4g}" if tick != threshold else f"{tick:g}" for tick in ticks])
+        ticks = [threshold, *_round_values(threshold, low), *_round_values(threshold, high)]
+        bar.set_ticks(ticks, labels=[f"{tick:.7g}" for tick in ticks])
         axes.tick_params(colors=MUTED, labelsize=9)
         axes.set_ylabel(unit_of(self._mission)[:_LONGEST_NAME], color=MUTED, parse_math=False)
 
@@ -191,7 +198,7 @@ class _Chart:
     def _mark(self, cells: Floats, name: str, **style: Any) -> None:
         for panel in self._panels:
             panel.mark(cells, ls="", **style)
-        style.update(ms=5, alpha=1)
+        style.update(ms=min(2 * style["ms"] + 1, 6), alpha=1)
         self._legend.append(Line2D([], [], label=name, ls="", **style))
 
     def _name(self, label: int) -> str:
@@ -204,6 +211,12 @@ class _Chart:
     def _axes_at(self, *inches: float) -> Any:
         left, bottom, width, height = inches / self._page
         return self.figure.add_axes((left, bottom, width, height))
+
+
+def _round_values(start: float, end: float) -> list[float]:
+    """A few between the two, but none so near the start that their labels would touch."""
+    values = np.asarray(MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(*sorted((start, end))))
+    return [value for value in values.tolist() if 0.25 < (value - start) / (end - start) <= 1]
 
 
 def _views(snapshot: Snapshot) -> list[Box]:

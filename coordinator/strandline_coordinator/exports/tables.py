@@ -3,12 +3,14 @@
 import csv
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from strandline.arrays import Floats
+from strandline.errors import StrandlineError
 from strandline.formats.spreadsheet import as_text
 from strandline.mission import Mission
 from strandline.storage.journal_file import read_journal
@@ -33,7 +35,10 @@ _TIMES = 0, 253_402_300_799  # the years 1970 to 9999
 def write_sites_csv(source: Source, path: Path, *, version: int | None = None) -> int:
     """Every site and knot that is not excluded, or every reading of a node. Returns how many."""
     if isinstance(source, Path):
-        position = position_columns(load_map(source).frame.planar)
+        position = position_columns(planar=True)
+        # Without its map a folder cannot say what the coordinates are, but its readings are safe.
+        with suppress(StrandlineError):
+            position = position_columns(load_map(source).frame.planar)
         columns = ["time", *position, "value", "uptime"]
         return write_rows(path, columns, _reading_rows(source, columns))
     snapshot, mission = Snapshot.of(source, version), source.mission
