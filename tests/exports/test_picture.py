@@ -1,5 +1,7 @@
 """map.png."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from matplotlib.image import imread
@@ -7,6 +9,7 @@ from matplotlib.image import imread
 from strandline.mission import Mission
 from strandline.mission.geography import Area
 from strandline_coordinator.exports import draw_map
+from support.drawn_fields import bowl, drawn, folder_with, squares
 from support.stores import Base, island
 
 ORANGE, BLUE = (0xF5, 0xD7, 0xA1), (0xA9, 0xD0, 0xEA)
@@ -40,3 +43,26 @@ def test_no_evidence_and_one_class_are_drawn_whatever_the_classes_are_called(tmp
         base.survey(lambda x, y: x < 0, side=20)
         land, sea = pixels_of(base, ORANGE, BLUE, truth=lambda world: -np.ones(len(world), int))
         assert len(land[0]) == 0 and len(sea[0]) > 100_000
+
+
+def warmth(path):
+    """Red less blue at each pixel, leaving out the legend."""
+    image = imread(path)[:, :-345]
+    return image[..., 0] - image[..., 2]
+
+
+@pytest.mark.parametrize(("hazard", "middle"), [(None, 1), ("above", -1)])
+def test_the_field_is_coloured_with_its_hazard_in_orange(tmp_path, export, hazard, middle):
+    mission = Mission.covering(SQUARES["planar"], value="depth", threshold=5, hazard=hazard)
+    row = warmth(export(folder_with(tmp_path, mission, drawn(bowl, pixels=8)), "map.png"))[590]
+    centre, near_the_contour, outside = middle * row[[610, 800, 1050]]
+    assert centre > near_the_contour > 0.1 > -0.1 > outside
+
+
+def test_surveys_far_apart_are_both_drawn_large(tmp_path, export):
+    shallow = drawn(lambda x, y: 1 + 0 * x, where=squares(32, [-60], [0]), pixels=4)
+    deep = drawn(lambda x, y: 9 + 0 * x, where=squares(16, [120], [0]), pixels=4)
+    mission = Mission.covering(SQUARES["planar"], value="depth", threshold=5)
+    folder_with(tmp_path, mission, replace(deep, tiles=shallow.tiles + deep.tiles))
+    found = warmth(export(tmp_path, "map.png"))
+    assert min((found > 0.3).sum(), (found < -0.3).sum()) > 100_000

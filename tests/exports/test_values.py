@@ -13,8 +13,11 @@ from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline.mission.geography import Area
 from strandline_coordinator import Result
-from strandline_coordinator.exports import write_shapes_csv
+from strandline_coordinator.exports import write_shapes_csv, write_sites_csv
+from strandline_coordinator.exports.tables import position_columns
 from strandline_coordinator.storage.store import Store
+from strandline_testbed.bench.field_base import DirectBase
+from strandline_testbed.scenarios import make_scenario
 from support.drawn_fields import bowl, drawn, folder_with, squares
 from support.programs import require
 
@@ -194,3 +197,19 @@ def test_a_map_of_labels_has_a_boundary_but_no_estimate(tmp_path, export):
     with pytest.raises(StrandlineError, match="labels alone"):
         Result(tmp_path).estimate(lat=50.3, lon=-4.2)
     assert "made from labels" in export(tmp_path, "field.tif")
+
+
+def test_a_csv_lists_knots_with_their_values_and_every_reading_is_in_a_tally(tmp_path):
+    scenario = make_scenario("eddies", 0, nodes=1, readings=400)
+    (bodies,) = scenario.bodies().values()
+    path = tmp_path / "knots.csv"
+    base = DirectBase(scenario.mission, {"a": bodies})
+    base.last_id = lambda table: len(bodies)
+    write_sites_csv(base, path)
+    with path.open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    world = [[float(row[axis]) for axis in position_columns(base.mission.planar)] for row in rows]
+    values = [float(row["value"]) for row in rows]
+    np.testing.assert_allclose(values, scenario.true_values(np.array(world)), rtol=0.15)
+    assert sum(int(row["readings_above"]) + int(row["readings_below"]) for row in rows) > 385
+    assert [row["label"] == "1" for row in rows] == [v > base.mission.threshold for v in values]

@@ -55,8 +55,8 @@ def test_input_labels_are_renamed_and_formulas_stay_text(folder, saved):
 
 
 def test_more_rows_than_a_batch(folder, saved):
-    rows, _ = classify(folder, saved("lat,lon\n" + "52.5,5.9\n52.5,5.1\nNA,5\n" * 1000))
-    assert [row[2] for row in rows[1:]] == ["1", "-1", ""] * 1000
+    rows, _ = classify(folder, saved("lat,lon\n" + "52.5,5.9\n52.5,5.1\nNA,5\n" * 3000))
+    assert [row[2] for row in rows[1:]] == ["1", "-1", ""] * 3000
 
 
 def test_planar_points_on_a_geographic_map(folder, saved):

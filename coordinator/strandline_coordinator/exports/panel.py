@@ -64,7 +64,7 @@ class Panel:
         world = self._world.reshape(*self.surveyed.shape, 2)[::2, ::2].reshape(-1, 2)
         x, y = self._x[::2], self._y[::2]
         blurred = gaussian_filter(truth(world).reshape(len(y), len(x)).astype(float), 0.7)
-        blurred.flat[~self._mission.bounds.contains(world)] = np.nan
+        blurred[~self._mission.bounds.contains(world).reshape(blurred.shape)] = np.nan
         for line in contourpy.contour_generator(x, y, blurred, line_type="Separate").lines(0):
             self.axes.plot(*np.asarray(line).T, **self._thinned(style))
 

@@ -153,7 +153,8 @@ class _Chart:
         mission, axes = self._mission, self._panels[0].axes
         title = f"{self._name(1)} and {self._name(-1)}"
         if mission.threshold is not None:
-            title = f"{(mission.value or 'value')[:40]} at {mission.threshold:g} {unit_of(mission)[:20]}"
+            quantity, unit = (mission.value or "value")[:40], unit_of(mission)[:_LONGEST_NAME]
+            title = f"{quantity} at {mission.threshold:g} {unit}"
         above: dict[str, Any] = {"xycoords": axes, "textcoords": "offset points"}
         heading = axes.annotate(title, (0, 1), (0, 27), size=14, weight="bold", c=TEXT, **above)
         axes.annotate(subtitle, (0, 1), (0, 10), size=10, color=MUTED, **above)

@@ -27,7 +27,7 @@ from strandline.formats.tables import Table, open_table
 from strandline.mission.rules import is_number
 from strandline.storage.saved_map import SavedMap, load_map
 
-_BATCH = 16_384
+_BATCH = 8192
 
 
 @dataclass(frozen=True)
@@ -91,23 +91,27 @@ def classify(folder: Path, points: str, threshold: float | None, estimate: bool)
 
 def _classify_table(saved: SavedMap, question: _Question, table: Table) -> None:
     locate, width = table.positions(planar=saved.frame.planar), len(table.header)
-    print_row = row_printer(sys.stdout.write)
-    print_row([*_renamed(table.header, question.columns), *question.columns])
+    lines: list[str] = []
+    add_line = row_printer(lines.append)
+    row_printer(sys.stdout.write)([*_renamed(table.header, question.columns), *question.columns])
     rows, unplaced, first_unplaced = iter(table), 0, 0
     while batch := list(islice(rows, _BATCH)):
         positions = [locate(row) if table.is_aligned(row) else None for row in batch]
         answers = question.answers(saved, [position for position in positions if position])
         for row, position in zip(batch, positions, strict=True):
-            answer = [""] * len(question.columns)
             if position:
                 label, probability, surveyed, *values = next(answers)
-                answer = [str(label), f"{probability:.4f}", str(surveyed).lower()]
-                answer += map(_figure, values)
+                answer = f",{label},{probability:.4f},{'true' if surveyed else 'false'}"
+                for value in values:
+                    answer += f",{_figure(value)}"
             else:
+                answer = "," * len(question.columns)
                 unplaced, first_unplaced = unplaced + 1, first_unplaced or row.line
             # Cells beyond the header's share the last column, which keeps the answers in theirs.
-            cells = [*row.cells[: width - 1], ",".join(row.cells[width - 1 :])]
-            print_row([*cells, *answer])
+            add_line([*row.cells[: width - 1], ",".join(row.cells[width - 1 :])])
+            lines[-1] = f"{lines[-1][:-1]}{answer}\n"  # Answers need no quoting, which is slow.
+        sys.stdout.write("".join(lines))
+        lines.clear()
     if unplaced:
         click.echo(
             f"Rows with no usable position, and so no answer: {unplaced:,} "

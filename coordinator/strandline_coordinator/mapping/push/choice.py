@@ -9,7 +9,6 @@ import numpy as np
 from strandline.arrays import Floats, Ints
 from strandline.model.boundary_atlas import Atlas
 from strandline.model.boundary_sheet import SCALES, Sheet, Square
-from strandline.model.field import Field
 from strandline_coordinator.mapping.push.probes import Probes
 from strandline_coordinator.mapping.push.sheets import likely_bytes, regret
 
@@ -23,9 +22,8 @@ class Choice(NamedTuple):
 
 
 class Chooser:
-    def __init__(self, field: Field, sheets: Mapping[Square, Sheet]) -> None:
+    def __init__(self, sheets: Mapping[Square, Sheet]) -> None:
         """`sheets` are coarsest first."""
-        self._field = field
         layers = [dict(group) for _, group in groupby(sheets.items(), lambda item: item[0].scale)]
         self._layers = [([*one], Atlas(one), likely_bytes([*one.values()])) for one in layers]
 
@@ -33,12 +31,11 @@ class Chooser:
         self, boundary: Atlas, probes: Probes, price: float, most_bytes: int
     ) -> list[Choice]:
         """Those that could each be sent, and save more than `price` a byte, best first."""
-        found = self._field.at(probes.places)
-        log_odds, surveyed = found.log_odds(), found.surveyed.astype(float)
+        places, stakes, log_odds, surveyed = probes
 
         def regrets_of(atlas: Atlas, at: Ints) -> tuple[Floats, Ints]:
-            lean, marked, numbers = atlas.look_up(probes.places[at])
-            return probes.stakes[at] * regret(log_odds[at], surveyed[at], lean, marked), numbers
+            lean, marked, numbers = atlas.look_up(places[at])
+            return stakes[at] * regret(log_odds[at], surveyed[at], lean, marked), numbers
 
         live = np.arange(len(log_odds))
         regrets, numbers = regrets_of(boundary, live)

@@ -8,7 +8,7 @@ from strandline.model.boundary_sheet import Square
 from strandline.model.field import Field
 from strandline_coordinator.mapping.push.choice import Choice, Chooser
 from strandline_coordinator.mapping.push.honesty import mislead
-from strandline_coordinator.mapping.push.probes import Tracks, along, probes_for
+from strandline_coordinator.mapping.push.probes import Prober, Tracks, along
 from strandline_coordinator.mapping.push.pyramid import Pyramid, pictures_of
 from strandline_coordinator.mapping.push.sheets import draft_sheets, weights_of
 from strandline_coordinator.mapping.push.version_1 import next_push
@@ -60,9 +60,9 @@ class Offer:
     ) -> None:
         """`readings` are a node's, on average."""
         self.mission, self.pyramid = mission, pyramid
-        self._tracks, self._readings, self._pushed = tracks, readings, pushed
+        self._readings, self._pushed = readings, pushed
         self._sheets = draft_sheets(pyramid, mission) if mission.pushes_boundary else {}
-        self._chooser = Chooser(pyramid.field, self._sheets)
+        self._prober, self._chooser = Prober(pyramid.field, tracks, mission), Chooser(self._sheets)
         self._content: dict[
             str, tuple[int, int, bool]
         ] = {}  # the last question that needed nothing
@@ -94,7 +94,7 @@ class Offer:
     ) -> list[Choice]:
         working = float(np.clip(_READINGS_MENDED / max(self._readings, 1), *_WORKING_PRICES))
         price = _SPARE_PRICE if final else working
-        probes = probes_for(node, self._tracks, self.mission, price)
+        probes = self._prober.probes(node, price)
         chosen = self._chooser.choose(boundary, probes, price, most_bytes)
         if final:
             spare = np.searchsorted(

@@ -8,6 +8,7 @@ import numpy as np
 
 from strandline.arrays import Floats
 from strandline.mission import Mission
+from strandline.model.field import Field
 
 #: Each node's track in cells, oldest first, as runs that no jump breaks.
 Tracks = Mapping[str, Sequence[Floats]]
@@ -20,29 +21,47 @@ _NEAREST, _FARTHEST = 1 / 2000, 1 / 25
 _NEWEST, _NEWEST_COUNTS = 0.05, 6.0
 #: What the rest of the map counts, beside the whole of a node's own track.
 _FAR = 0.1
-_MOST_TRACKS = 12
+_MOST_TRACKS = 32
 
 
 class Probes(NamedTuple):
+    """Places, what each counts, and what the field says there."""
+
     places: Floats
     stakes: Floats
+    log_odds: Floats
+    surveyed: Floats
 
 
-def probes_for(node: str, tracks: Tracks, mission: Mission, price: float) -> Probes:
-    """Near its own track, over the area, and where others have been, which may be a sliver."""
-    most = min(_IN_ALL // max(len(tracks), 1), _MOST)
-    # More probes than this would each be worth less than a byte.
-    count = max(min(round(1 / price), most), _FEWEST)
-    near = _scattered(along(tracks.get(node, ()), count), mission)
-    others = islice(tracks.values(), 0, None, len(tracks) // _MOST_TRACKS + 1)
-    visited = _scattered(along([run for runs in others for run in runs], count // 4), mission)
-    low, high = np.reshape(mission.extent, (2, 2))
-    far = np.vstack([visited, low + evenly(count // 4) * (high - low)])
-    is_newest = np.arange(len(near)) > (1 - _NEWEST) * count
-    stakes = np.append(np.where(is_newest, _NEWEST_COUNTS, 1) / count, [_FAR / len(far)] * len(far))
-    places = np.vstack([near, far])
-    is_inside = ((places >= low) & (places <= high)).all(axis=1)
-    return Probes(places[is_inside], stakes[is_inside])
+class Prober:
+    def __init__(self, field: Field, tracks: Tracks, mission: Mission) -> None:
+        self._field, self._tracks, self._mission = field, tracks, mission
+        self._far: dict[int, Probes] = {}
+
+    def probes(self, node: str, price: float) -> Probes:
+        most = min(_IN_ALL // max(len(self._tracks), 1), _MOST)
+        # More probes than this would each be worth less than a byte.
+        count = max(min(round(1 / price), most), _FEWEST)
+        places = _scattered(along(self._tracks.get(node, ()), count), self._mission)
+        is_newest = np.arange(len(places)) > (1 - _NEWEST) * count
+        near = self._at(places, np.where(is_newest, _NEWEST_COUNTS, 1) / count)
+        if count not in self._far:
+            self._far[count] = self._far_probes(count // 4)
+        return Probes(*map(np.concatenate, zip(near, self._far[count], strict=True)))
+
+    def _far_probes(self, count: int) -> Probes:
+        """So many over the area, and as many where the fleet has been, which may be a sliver."""
+        some = islice(self._tracks.values(), 0, None, len(self._tracks) // _MOST_TRACKS + 1)
+        visited = _scattered(along([run for runs in some for run in runs], count), self._mission)
+        low, high = np.reshape(self._mission.extent, (2, 2))
+        places = np.vstack([visited, low + evenly(count) * (high - low)])
+        return self._at(places, np.full(len(places), _FAR / len(places)))
+
+    def _at(self, places: Floats, stakes: Floats) -> Probes:
+        low, high = np.reshape(self._mission.extent, (2, 2))
+        is_inside = ((places >= low) & (places <= high)).all(axis=1)
+        found = self._field.at(places := places[is_inside])
+        return Probes(places, stakes[is_inside], found.log_odds(), found.surveyed.astype(float))
 
 
 def evenly(count: int) -> Floats:
