@@ -109,7 +109,7 @@ def test_an_agent_that_loses_readings_fails_and_the_base_shows_the_loss(fleet):
     type_in(agent, walk(100))
     fleet.wait_for_readings(100)
     limit_files(agent, 8192)
-    type_in(agent, walk(700, 1))
+    type_in(agent, [reading._replace(value=7) for reading in walk(800)[100:]])
     wait_until(
         lambda: json.loads((fleet.folder / "a" / "lost").read_text()).get("readings", 0) > 690
     )
