@@ -136,6 +136,8 @@ class Delivery:
                     break
             else:
                 break
+        if has_summary:
+            self._pace.note_summary(now)
         is_pressing, is_beat = self._statuses.is_pressing(now), sender.is_heartbeat_due(now)
         if is_pressing or self._statuses.is_due(now, has_summary=has_summary, is_beat=is_beat):
             if is_pressing and self._statuses.has_new_trouble(now):

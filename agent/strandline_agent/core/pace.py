@@ -1,5 +1,7 @@
 """How long a node waits: for an answer, between heartbeats, and between requests for an ack."""
 
+import math
+
 from strandline.mission import Mission
 from strandline.transport.limits import Limits
 from strandline_agent.core.budget import Budget
@@ -18,7 +20,9 @@ _HEARTBEATS_TO_AN_ACK = 24
 class Pace:
     def __init__(self, store: NodeStore, mission: Mission, budget: Budget, limits: Limits) -> None:
         self._store = store
+        self._mission = mission
         self._heartbeat_interval = mission.heartbeat_interval
+        self._summary_at = math.inf
         self._budget = budget
         self.limits = limits  # of the link that is up, or that last was
 
@@ -30,6 +34,12 @@ class Pace:
     @property
     def ack_interval(self) -> float:
         return self.limits.quiet_interval or _HEARTBEATS_TO_AN_ACK * self.quiet_interval
+
+    def note_summary(self, now: float) -> None:
+        """A slow sensor's heartbeats would cost more than all its evidence."""
+        slow = self._mission.slow_heartbeat_interval
+        is_slow, self._summary_at = now - self._summary_at > slow, now
+        self._heartbeat_interval = slow if is_slow else self._mission.heartbeat_interval
 
     def note_round_trip(self, seconds: float) -> None:
         """It rises at once and falls by halves, since a timeout that is short costs bytes."""

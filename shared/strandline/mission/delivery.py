@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from strandline.mission.rules import FLAG, Rule, Settings, between, setting
 
+_USUAL_HEARTBEAT = 900.0
+
 
 @dataclass(frozen=True, kw_only=True)
 class DeliverySettings(Settings):
     flush_interval: float = setting(between(0.1, 86_400, "seconds"), 300.0)
-    heartbeat_interval: float = setting(between(0.1, 86_400, "seconds"), 900.0)
+    heartbeat_interval: float = setting(between(0.1, 86_400, "seconds"), _USUAL_HEARTBEAT)
     uplink_bytes_per_day: float | None = setting(between(2_000, 10**12, "bytes"), None)
     downlink_bytes_per_day: float = setting(between(0, 10**12, "bytes"), 20_000)
     boundary_bytes: int = setting(
@@ -23,6 +25,11 @@ class DeliverySettings(Settings):
     follow_orders: bool = setting(FLAG, True)
     sync_interval: float = setting(between(0.1, 3600, "seconds"), 5.0)
     disk_mb: float = setting(between(1, 10**6, "MB"), 256.0)
+
+    @property
+    def slow_heartbeat_interval(self) -> float:
+        """For a node whose summaries are rarer still. An interval that was chosen is kept to."""
+        return self.heartbeat_interval * (2 if self.heartbeat_interval == _USUAL_HEARTBEAT else 1)
 
     @property
     def pushes_boundary(self) -> bool:
