@@ -1,9 +1,7 @@
 """The drivers, against scripted modems that misbehave."""
 
 import asyncio
-import time
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
@@ -94,15 +92,17 @@ async def test_the_largest_frame_follows_the_data_rate(ends):
 
 
 @lorawan_modems
-async def test_a_network_that_has_forgotten_the_session_is_joined_again(ends, monkeypatch):
+async def test_a_long_silent_network_is_joined_again_and_found_to_be_out_of_reach(ends):
+    ends.mission = replace(ends.mission, quiet_interval=1)
     await ends.start_node()
     await ends.room()
-    days_later = SimpleNamespace(monotonic=lambda: time.monotonic() + 3 * 86_400)
-    with monkeypatch.context() as patch:
-        patch.setattr("strandline.transport.lorawan.modem.time", days_later)
-        ends.want()
-    await ends.carry(b"frame")
-    assert ends.modem.joins == 2
+    await asyncio.sleep(0.3)
+    ends.modem.failing_joins = 3
+    ends.want(overdue=True)
+    await ends.send(b"frame")
+    await until(lambda: ends.node.is_down)
+    await until(lambda: ends.up)
+    assert ends.modem.joins == 4 and ends.modem.sent == [b"frame"]
 
 
 @pytest.mark.parametrize("link", ["rockblock"])

@@ -83,8 +83,10 @@ class Ends:
         for end in list(self._tasks):
             await self._stop(end)
 
-    def want(self, *, awaiting=False, is_spare=False):
-        needs = SimpleNamespace(may_connect=True, wants_link=True, awaiting=awaiting, overdue=False)
+    def want(self, *, awaiting=False, overdue=False, is_spare=False):
+        needs = SimpleNamespace(
+            may_connect=True, wants_link=True, awaiting=awaiting, overdue=overdue
+        )
         self.node.attend(needs, self.mission, is_spare=is_spare)
 
     async def room(self):

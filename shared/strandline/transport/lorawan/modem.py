@@ -5,7 +5,6 @@ from abc import abstractmethod
 from dataclasses import replace
 
 from strandline.mission import Mission
-from strandline.transport.allowance import DAY
 from strandline.transport.limits import SMALLEST_FRAME, LinkKind
 from strandline.transport.link import Needs, NodeSetup
 from strandline.transport.lorawan.airtime import FETCH_PORT, JOIN_REQUEST, PORT, Airtime
@@ -32,7 +31,7 @@ class LoRaWanLink(ModemLink):
         super().__init__(address, setup, Airtime.at("EU868", 0))
         self._heard_at = time.monotonic()
         self._failed_to_join = False
-        self._is_forgotten = False  # the network seems to have lost our session
+        self._is_in_doubt = False
         self._ceiling: int | None = None  # on the next frame, after one was refused
 
     @abstractmethod
@@ -61,7 +60,8 @@ class LoRaWanLink(ModemLink):
 
     async def prepare(self) -> None:
         await self._follow_data_rate()
-        if await self.is_joined() and not self._is_forgotten:
+        must_rejoin = self._is_in_doubt or self._failed_to_join
+        if await self.is_joined() and not must_rejoin:
             return
         cost, now = self.sessions.tariff.cost_up(JOIN_REQUEST), time.monotonic()
         # Out of reach, attempts must leave airtime for the day that one works.
@@ -69,18 +69,14 @@ class LoRaWanLink(ModemLink):
         if self.sessions.available(now) < cost + reserve:
             raise ModemError("the modem is waiting for the airtime to join", _JOIN_ADVICE)
         self.ration.spend(cost, now)
-        self._failed_to_join = not await self.join(afresh=self._is_forgotten)
+        self._failed_to_join = not await self.join(afresh=must_rejoin)
         if self._failed_to_join:
             raise ModemError("the modem could not join a network", _JOIN_ADVICE)
-        self._heard_at, self._is_forgotten = time.monotonic(), False
+        self._heard_at, self._is_in_doubt = time.monotonic(), False
         await self._follow_data_rate()
 
     async def load(self, payload: bytes) -> None:
-        if self._is_forgotten:
-            raise ModemError("the network has not answered for days", _JOIN_ADVICE)
-        if not await self.is_joined():
-            raise ModemError("the modem has restarted", "If it does so often, check its power.")
-        await self._follow_data_rate()
+        await self.prepare()  # It may have restarted since the last session.
 
     async def transmit(self, payload: bytes) -> None:
         try:
@@ -99,10 +95,9 @@ class LoRaWanLink(ModemLink):
 
     def attend(self, needs: Needs, mission: Mission, *, is_spare: bool) -> None:
         super().attend(needs, mission, is_spare=is_spare)
-        if is_spare:
-            self._heard_at = time.monotonic()
-        patience = max(2 * DAY, 4 * mission.quiet_interval)
-        self._is_forgotten |= time.monotonic() - self._heard_at > patience
+        # Only a join shows whether a gateway is in reach, and the network still knows us.
+        is_long_silent = time.monotonic() - self._heard_at > mission.quiet_interval / 4
+        self._is_in_doubt = needs.overdue and is_long_silent
 
     async def _follow_data_rate(self) -> None:
         rate = await self.data_rate()

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import os
 import re
+import termios
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -52,7 +53,7 @@ class SerialPort:
     def opened(self) -> Iterator[None]:
         try:
             port = serial.Serial(self.path, self.baud, timeout=0, exclusive=True)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, termios.error) as error:
             number = getattr(error, "errno", None) or 0
             reason = os.strerror(number) if number else error
             advice = _OPENING_ADVICE.get(number, "Is this the modem's serial port?")
