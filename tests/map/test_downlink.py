@@ -171,3 +171,9 @@ def test_a_whole_boundary_is_pushed_again_only_when_it_is_worn_or_damaged():
 def test_a_whole_boundary_never_calls_a_shoal_safe(budget):
     pushed = whole(drawn(with_shoal), budget, whole(shore, budget))
     assert Boundary.decode(pushed).probability(SHOAL) < 0.63
+
+
+def test_a_lone_tracks_strip_is_surveyed_on_its_node():
+    field = drawn(lambda x, y: 9 + 0 * x, inside=lambda x, y: 20 - np.abs(y - x / 2 + 600))
+    atlas, _ = caught_up(make_offer(field, TRACKS, None, MISSION, readings=6000))
+    assert atlas.surveyed(TRACK).mean() > 0.95 and atlas.surveyed(PLACES).mean() < 0.02

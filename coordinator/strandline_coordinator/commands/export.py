@@ -62,7 +62,7 @@ def export(
         if isinstance(source, store.Store) and not source.last_id("summaries"):
             click.echo(f"There is no evidence yet, so {path} holds an empty map.", err=True)
         else:
-            click.echo(f"{folder} has nothing of what was asked for, so {path} lacks it.", err=True)
+            click.echo(f"Nothing fits what was asked for, so {path} holds an empty map.", err=True)
 
 
 @contextmanager

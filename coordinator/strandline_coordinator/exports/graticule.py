@@ -43,4 +43,4 @@ def _number(value: float) -> str:
 
 def _degrees(angle: float, hemispheres: str) -> str:
     angle = round((angle + 180) % 360 - 180, 9)
-    return f"{abs(angle):.9g}°" + ("" if angle in (0, -180) else hemispheres[angle < 0])
+    return f"{abs(angle):.11g}°" + ("" if angle in (0, -180) else hemispheres[angle < 0])

@@ -34,7 +34,7 @@ _MOST_SITES, _MOST_READINGS, _MOST_PANELS = 5000, 60_000, 4
 _MAP_INCHES, _DPI = 7.5, 130
 _LEFT, _BOTTOM, _RIGHT, _TOP = 1.0, 0.5, 2.7, 0.85  # margins, in inches
 _LEAST_HEIGHT, _SCALE_HEIGHT = 4.4, 1.3  # inches: the legend's, and the colour scale's
-_LONGEST_NAME = 22
+_LONGEST_NAME, _LEAST_CELLS = 22, 16
 
 
 def draw_map(
@@ -171,7 +171,7 @@ class _Chart:
     def _colour(self, values: Floats, threshold: float, surveyed: BaseGeometry) -> None:
         """Each side is palest at the threshold, and has its own range."""
         low, high = np.nanpercentile(values, [1, 99])
-        least = max(high - low, abs(threshold) * 1e-6, 1e-12) / 20
+        least = (max(high - threshold, threshold - low) or 1) / 5
         low, high = min(low, threshold - least), max(high, threshold + least)
         norm = TwoSlopeNorm(threshold, low, high)
         below, above = (
@@ -231,7 +231,7 @@ def _views(snapshot: Snapshot) -> list[Box]:
     views = []
     for low, high in boxes:
         size = high - low
-        half = np.maximum(size + 0.03 * size.max(), 0.3 * size.max()) / 2
+        half = np.maximum(size + 0.03 * size.max(), max(0.3 * size.max(), _LEAST_CELLS)) / 2
         (left, bottom), (right, top) = (low + high) / 2 - half, (low + high) / 2 + half
         views.append((left, bottom, right, top))
     return views

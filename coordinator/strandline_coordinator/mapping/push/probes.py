@@ -15,8 +15,8 @@ Tracks = Mapping[str, Sequence[Floats]]
 
 #: Each node of a small fleet may have the most. In a large one they cost the event loop less.
 _FEWEST, _MOST, _IN_ALL = 384, 4096, 400_000
-#: Of the mission's side: how far from its track a node's probes are scattered.
-_NEAREST, _FARTHEST = 1 / 2000, 1 / 25
+#: Probes are scattered this share of the mission's side from a track, and most stay close to it.
+_FARTHEST, _CROWDING = 1 / 25, 3.5
 #: The newest part of a track is the node's neighbourhood, and counts so many times over.
 _NEWEST, _NEWEST_COUNTS = 0.05, 6.0
 #: What the rest of the map counts, beside the whole of a node's own track.
@@ -85,6 +85,6 @@ def along(runs: Sequence[Floats], count: int) -> Floats:
 
 def _scattered(places: Floats, mission: Mission) -> Floats:
     reach, turn = evenly(len(places)).T
-    offsets = mission.side * _NEAREST * (_FARTHEST / _NEAREST) ** reach * np.exp(2j * np.pi * turn)
+    offsets = mission.side * _FARTHEST * reach**_CROWDING * np.exp(2j * np.pi * turn)
     scattered: Floats = places + np.column_stack([offsets.real, offsets.imag])
     return scattered

@@ -95,6 +95,9 @@ def _draft(views: dict[Square, View]) -> None:
     hidden = np.where(lean > 0, -pictures[:, LOWEST], pictures[:, HIGHEST]) > SURE
     hidden &= (lean > 0) == (pictures[:, MEAN] > 0)
     falls_short = (_quartered(costs).mean(axis=2) > _WORTH_DETAIL) | _quartered(hidden).any(axis=2)
+    # So may a lone track's strip of surveyed ground.
+    surveyed = _quartered(pictures[:, SURVEYED])
+    falls_short |= (surveyed * _quartered(marked > 0.5)).sum(axis=2) < 0.7 * surveyed.sum(axis=2)
     for at, (square, view) in enumerate(views.items()):
         view.sheet = Sheet(weights[at].tobytes(), masks[at].tobytes())
         if square.side > KERNELS * view.step and square.scale > SCALES[0]:
