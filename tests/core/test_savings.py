@@ -1,7 +1,7 @@
 import msgpack
 import numpy as np
 
-from strandline.transport.baselines import BatchMeter, pack_labels, stream_bytes
+from strandline.transport.baselines import BatchMeter, pack_labels, pack_values, stream_bytes
 from support.world import walk
 
 TOPIC = "sl/u/a"
@@ -32,3 +32,12 @@ def test_the_batch_baseline_pays_for_a_message_in_each_interval_that_has_a_readi
     sparse = [reading._replace(time=1000 * i, x=0, y=0) for i, reading in enumerate(walk(20))]
     one = BatchMeter(TOPIC, 300, pack_labels).add(*columns_of(sparse[:1]))
     assert BatchMeter(TOPIC, 300, pack_labels).add(*columns_of(sparse)) == 20 * one
+
+
+def test_the_value_batch_is_deltas_in_byte_planes():
+    rows = np.array([[2, 600, 5.0], [4, 598, 5.03]])
+    assert list(pack_values(rows, side=8192, value_range=10)) == [
+        *(1, 1, 0, 0),  # x: the low bytes, then the high
+        *(300 % 256, 255, 1, 255),
+        *(500 % 256, 3, 1, 0),
+    ]

@@ -6,7 +6,8 @@ from strandline.errors import StrandlineError
 from strandline.selection import potential_support_vectors
 from strandline_testbed.bench.accuracy import maps
 from strandline_testbed.bench.selection_cost import patches, plain_recipe
-from strandline_testbed.scenarios import EPOCH, field_scenario, make_scenario
+from strandline_testbed.rivals import every, least_of_each, rival, swinging_door
+from strandline_testbed.scenarios import EPOCH, SCENARIOS, field_scenario, make_scenario
 from support.maps import fuse, sites_of
 
 
@@ -32,11 +33,31 @@ def test_papers_curve_has_its_positive_side_on_the_left():
     assert truth(curve + aside, 0).tolist() == [-1, -1, -1]
 
 
-@pytest.mark.parametrize("name", ["paper", "coast", "plume"])
+@pytest.mark.parametrize("name", SCENARIOS)
 def test_scenario_repeats_and_stays_in_its_area(name):
     first, second = (make_scenario(name, 3, nodes=2, readings=400) for _ in range(2))
     np.testing.assert_array_equal(first.tracks["n1"].values, second.tracks["n1"].values)
     assert first.mission.bounds.contains(first.tracks["n1"].world).all()
+
+
+def test_hard_estuary_reads_its_tide_and_bias_over_shoals_that_boats_sound():
+    estuary = make_scenario("estuary-hard", 0)
+    for name, track in estuary.tracks.items():
+        tide = np.interp(track.time, *estuary.water_level.T)
+        excess = np.median(track.values - tide - estuary.true_values(track.world))
+        assert excess == pytest.approx(1.2 * (name == "n1"), abs=0.02)
+    assert np.ptp(estuary.water_level[:, 1]) == pytest.approx(3, abs=0.01)
+    assert estuary.true_values(estuary.places["shoals"]) == pytest.approx([3] * 6)
+
+
+def test_rivals_choose_as_their_names_say_and_pay_for_what_they_send():
+    values = np.array([5.0, 4, 3, 2, 3, 4, 5])
+    assert least_of_each(3)(values).tolist() == [2, 3, 6]
+    assert swinging_door(0.1)(values).tolist() == [0, 3, 6]
+    eddies = make_scenario("eddies", 0, nodes=2)
+    whole, thinned = rival(eddies), rival(eddies, every(15))
+    assert np.abs(whole.values - eddies.true_values(whole.world)).max() < 0.5
+    assert 4 < whole.uplink_bytes / thinned.uplink_bytes < 15
 
 
 def test_plume_drifts_away_from_where_it_began():

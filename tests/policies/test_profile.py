@@ -118,7 +118,8 @@ def test_tolerance_follows_the_noise_and_grows_away_from_the_levels():
     rows = flat(1000, 0)
     rows[:, 3] += np.interp(np.arange(1000), [0, 400, 600, 1000], [5, 5, 12, 12])
     assert np.median(tolerance(rows)[700:]) >= 2 * np.median(tolerance(rows)[:300])
-    assert np.median(tolerance(rows, levels=(12,))[700:]) == np.median(tolerance(rows)[:300])
+    at_two_levels = tolerance(rows, levels=(12,))
+    assert np.median(at_two_levels[700:]) == np.median(at_two_levels[:300])
 
 
 def test_skewed_quantity_is_fine_near_its_threshold_and_cheap_at_its_peaks():

@@ -62,7 +62,7 @@ class ProfileQueue:
     def take(self, most_bytes: int | None) -> Body | None:
         """New readings go before any refinement, coarsely if that is how they fit."""
         if not self.has_unreported:
-            return self._take_refinement(most_bytes or MAX_BODY_BYTES) if most_bytes != 0 else None
+            return self._take_refinement(MAX_BODY_BYTES if most_bytes is None else most_bytes)
         if most_bytes is None:
             return self._take_whole(self._oldest(_JOINED_BYTES), MAX_BODY_BYTES)
         waiting = self._scalar("total(length(body))", refinements=False)

@@ -47,10 +47,11 @@ def _panel(axes: Axes, points: dict[str, tuple[float, float]]) -> None:
         colour, marker = _STYLES.get(name, (None, "x"))
         line = "-" if len(curve) > 1 else "none"
         axes.plot(*zip(*curve, strict=True), color=colour, marker=marker, ls=line, ms=5, label=name)
-    axes.set(xscale="log", xlabel="Uplink of the whole fleet")
+    axes.set(xscale="log", yscale="log", xlabel="Uplink of the whole fleet")
     axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=EngFormatter("B"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 3, 5, 7)), major_formatter="{x:g}")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_minor_formatter(NullFormatter())
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.25)
     axes.margins(0.08)
-    axes.set_ylim(bottom=0)

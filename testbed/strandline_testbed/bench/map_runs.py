@@ -45,7 +45,7 @@ _VARIANTS: dict[str, dict[str, Any]] = {
 _AGAINST_BYTES = [
     *(f"{name}:{k}" for name in RIVALS[1:3] for k in (5, 15, 40, 100)),
     *(f"swinging door:{tolerance}" for tolerance in (8, 20, 50)),
-    *("profile:15", "profile:80", "tally"),
+    *("profile:15", "profile:50", "tally"),
 ]
 _HEADLINE = {"profile": 20, EVERY_VALUE: 20}
 _CURVES = _HEADLINE | dict.fromkeys(_AGAINST_BYTES, 1)

@@ -10,7 +10,7 @@ from strandline_agent.summarise.profiling.fitting import Band, fit_line
 from strandline_agent.summarise.profiling.robust import NOISE_BOUND, bends, median
 
 #: A track is followed to this share of the distance in which values change by their tolerance,
-_TRACK_SHARE = 0.5
+_TRACK_SHARE = 0.55
 #: but within these many steps between readings, and these many cells or this share of the side.
 _LEAST_STEPS, _MOST_STEPS, _LEAST_CELLS, _MOST_SHARE = 0.75, 6.0, 1 / 16, 1 / 128
 #: Times are kept to so many intervals between readings, but within these many seconds.

@@ -5,7 +5,7 @@ import numpy as np
 from strandline.arrays import Floats
 
 #: Noise seldom goes beyond so many of its deviations.
-NOISE_BOUND = 3.5
+NOISE_BOUND = 4.0
 _MEDIAN_TO_DEVIATION = 1.4826
 
 
