@@ -90,6 +90,16 @@ def test_a_sensor_that_reads_every_three_minutes_is_no_trouble(world):
         assert world.view().troubles == ()
 
 
+def test_a_slow_sensor_beats_half_as_often_and_is_not_taken_for_late(world):
+    node, states = world.start(), set()
+    for reading in walk(120):
+        node.add([reading._replace(time=world.now)], world.now)
+        world.run(180, step=60)
+        states.add(world.view().state)
+    assert states == {"live"}
+    assert sum(time > world.now - 4 * 3600 for time, _ in world.sent) <= 9
+
+
 def test_with_bill_tcp_the_budget_pays_for_segments_too(make_world):
     def frames_in_a_day(**settings):
         world = make_world(uplink_bytes_per_day=10_000, **settings)

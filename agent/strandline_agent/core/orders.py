@@ -6,7 +6,7 @@ from typing import Any
 
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
-from strandline.mission.file import ORDERED_KEYS, held_value
+from strandline.mission.file import ORDERED_KEYS, setting_from
 from strandline.protocol.v2.answers import Order
 from strandline_agent.storage.store import NodeStore
 
@@ -47,7 +47,7 @@ class Orders:
             raise StrandlineError("this node's mission has follow_orders = false")
         if forbidden := sorted(settings.keys() - ORDERED_KEYS):
             raise StrandlineError(f"{forbidden[0]} cannot be changed from the base")
-        mission = replace(own, **{key: held_value(key, value) for key, value in settings.items()})
+        mission = replace(own, **{key: setting_from(key, value) for key, value in settings.items()})
         if mission.survey != own.survey:
             raise StrandlineError("the order would make this another survey")
         if mission.has_own_policy and mission.policy != own.policy:

@@ -67,7 +67,7 @@ class Coordinator:
             self._mapping_store.mission = mission
             #: The only part that another thread may use.
             self.mapper = Mapper(self._mapping_store)
-            self._vitals = Vitals(folder, self._run, now)
+            self._vitals = Vitals(folder, self._run, mission.survey, now)
             self._boundaries, self._errands = Boundaries(self.store), Errands(self.store)
             self.fit = load_fit(self.store)
             self._publish_fit()
@@ -131,7 +131,7 @@ class Coordinator:
 
     def commit(self, now: float) -> Outgoing:
         """Commit what has been received and, only then, acknowledge it."""
-        was_silent = self.is_failing or self._vitals.stands_by
+        was_failing, stood_by = self.is_failing, self._vitals.stands_by
         batch = self._ingest.batch
         batch.notes |= self._notes
         if not batch.is_empty:
@@ -142,7 +142,9 @@ class Coordinator:
         outgoing = [(name, frame) for name, frames in batch.refusals.items() for frame in frames]
         outgoing += self._do_chores(now, at_once=bool(batch.pulled or batch.has_other_threshold))
         outgoing += self._answer(batch, now)
-        if was_silent and not self.is_failing:
+        if was_failing and not self.is_failing:
+            self._schedule.is_forced = self._evidence_upto > 0  # The map may not have been saved.
+        if was_failing or stood_by:
             outgoing += self._to_all(now, poll=0)
         return outgoing
 
@@ -249,8 +251,7 @@ class Coordinator:
         if self.is_failing and abs(now - self._tried_at) >= _SAMPLE_INTERVAL:
             # With no node speaking, nothing else would show that the disk is back.
             self._tried_at = now
-            if self._write(lambda: self.store.set("trial", secrets.token_hex(_TRIAL_BYTES))):
-                self._publish_fit()
+            self._write(lambda: self.store.set("trial", secrets.token_hex(_TRIAL_BYTES)))
         with explained(self.store.folder / FILE_NAME):
             if abs(now - self._expired_at) >= _EXPIRY_INTERVAL:
                 self._expired_at = now
@@ -261,7 +262,7 @@ class Coordinator:
         return outgoing + (self._to_all(now, poll=None) if has_errands else [])
 
     def _answer(self, batch: Batch, now: float) -> Outgoing:
-        self._schedule.add(batch.new_sites)
+        self._schedule.add(batch.new_sites, len(batch.summaries), now)
         if batch.new_sites:
             self._evidence_upto = self.store.last_id("summaries")
         if self.fit.version and any(node.version == 1 for node in batch.joined):

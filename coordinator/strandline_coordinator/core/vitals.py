@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 _LOW_BYTES = 200 * 10**6
 _DISK_CHECK_INTERVAL = 30.0
-_BEACON = struct.Struct(">Hd?")  # its run, for how long it has run, and whether it can write
+_BEACON = struct.Struct(">HId?")  # its run, its survey, its age, and whether it can write
 _BEACON_INTERVAL, _RIVAL_GONE = 3.0, 10.0
 _TWO_COORDINATORS = (
     "two coordinators run on this mission and topic. Nodes keep to the one that started first; "
@@ -22,9 +22,9 @@ _TWO_COORDINATORS = (
 
 
 class Vitals:
-    def __init__(self, folder: Path, run: int, now: float) -> None:
+    def __init__(self, folder: Path, run: int, survey: int, now: float) -> None:
         self._folder = folder
-        self._run = run
+        self._run, self._survey = run, survey
         self._started_at = now
         self._faults: dict[str, Fault] = {}
         self._disk_checked_at = self._beacon_at = self._rival_at = -math.inf
@@ -55,19 +55,19 @@ class Vitals:
 
     def beacon(self, now: float) -> bytes:
         self._beacon_at = now
-        return _BEACON.pack(self._run, now - self._started_at, not self.is_failing)
+        return _BEACON.pack(self._run, self._survey, now - self._started_at, not self.is_failing)
 
     def hear_beacon(self, beacon: bytes, now: float) -> bool:
         """True if the other may not know of us yet."""
         if len(beacon) < _BEACON.size:
             return False
-        run, age, can_write = _BEACON.unpack_from(beacon)
+        run, survey, age, can_write = _BEACON.unpack_from(beacon)
         if run == self._run:
             return False
         is_news, self._rival_at = now - self._rival_at > _RIVAL_GONE, now
         lead = age - (now - self._started_at)
         is_elder = lead > 0 if abs(lead) > 1 else run > self._run
-        self._rival_leads = can_write and (is_elder or self.is_failing)
+        self._rival_leads = survey == self._survey and can_write and (is_elder or self.is_failing)
         self._set("two_coordinators", _TWO_COORDINATORS)
         return is_news
 

@@ -104,11 +104,11 @@ def _from_settings(settings: dict[str, Any], folder: Path = Path()) -> Mission:
     for field in fields(Mission):
         if field.default is MISSING and field.name not in settings:
             raise StrandlineError(f"{field.name} is missing; `strandline init` writes it")
-    return Mission(**{key: held_value(key, value, folder) for key, value in settings.items()})
+    return Mission(**{key: setting_from(key, value, folder) for key, value in settings.items()})
 
 
-def held_value(key: str, value: Any, folder: Path = Path()) -> Any:
-    """As a mission has it, from how TOML or JSON does."""
+def setting_from(key: str, value: Any, folder: Path = Path()) -> Any:
+    """A value as a mission has it, from how TOML, JSON or msgpack does."""
     if isinstance(value, dict):
         return tuple(sorted(value.items()))
     if _RULES[key].is_path and isinstance(value, str) and value and "://" not in value:
