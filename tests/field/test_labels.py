@@ -12,6 +12,13 @@ from support.maps import MISSION, SQUARE, cells, disc, fuse, site_bodies, sites_
 both_methods = pytest.mark.parametrize("method", ["logistic", "svm"])
 
 
+@pytest.fixture(scope="module")
+def coast():
+    scenario = make_scenario("coast", 0)
+    sites = sites_of(scenario)
+    return scenario, sites, fuse(scenario.mission, sites)
+
+
 def scattered(truth, count=2000, time=0.0, low=0.0, high=1.0):
     world = np.random.default_rng(0).uniform(low, high, (count, 2))
     return bare_points(np.rint(cells(*world)), np.full(count, time), truth(world, time))
@@ -23,12 +30,14 @@ def coarse_negative_tally():
     return tally
 
 
-def test_ragged_coast_is_mapped_from_a_fiftieth_of_its_readings(coast, coast_sites, coast_map):
+def test_ragged_coast_is_mapped_from_a_fiftieth_of_its_readings(coast):
+    coast, coast_sites, coast_map = coast
     assert len(coast_sites) < 0.02 * 60_000
     assert coast.error(coast_map) < 0.055
 
 
-def test_probabilities_are_as_sure_as_they_are_right(coast, coast_map):
+def test_probabilities_are_as_sure_as_they_are_right(coast):
+    coast, _, coast_map = coast
     world = coast.grid()
     probability = coast_map.probability(coast.mission.frame.to_cells(world))
     sureness = np.maximum(probability, 1 - probability)
@@ -68,16 +77,13 @@ def test_moored_million_does_not_bend_the_map_around_it():
     assert np.mean(before.labels(places) != after.labels(places)) < 0.004
 
 
-def test_order_of_arrival_does_not_change_the_map(coast, coast_sites, coast_map):
-    base, places = DirectBase(coast.mission), coast.mission.frame.to_cells(coast.grid())
-    for body in reversed(site_bodies(coast_sites)):
+def test_order_of_arrival_does_not_change_the_map():
+    bodies = site_bodies(scattered(disc(0.5, 0.25), 3000))
+    base = DirectBase(MISSION)
+    for body in reversed(bodies):
         base.add("a", body)
         again = base.fit().field
-    assert np.mean(again.labels(places) != coast_map.labels(places)) < 0.001
-
-
-def test_same_evidence_gives_the_same_bytes(coast, coast_sites, coast_map):
-    assert fuse(coast.mission, coast_sites).encode() == coast_map.encode()
+    assert again.encode() == DirectBase(MISSION, {"a": bodies}).fit().field.encode()
 
 
 @both_methods

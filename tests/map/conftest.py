@@ -1,7 +1,7 @@
 import pytest
 
 from strandline_testbed.scenarios import make_scenario
-from support.maps import fuse, sites_of
+from support.maps import sites_of
 
 
 @pytest.fixture(scope="session")
@@ -12,8 +12,3 @@ def coast():
 @pytest.fixture(scope="session")
 def coast_sites(coast):
     return sites_of(coast)
-
-
-@pytest.fixture(scope="session")
-def coast_map(coast, coast_sites):
-    return fuse(coast.mission, coast_sites)

@@ -6,33 +6,106 @@ from pathlib import Path
 import click
 
 from strandline.cli.options import EXISTING_FOLDER
+from strandline.cli.time_span import time_span, time_span_options
 from strandline.errors import StrandlineError
+from strandline.mission import Mission
+from strandline.mission.file import load_mission, mission_file
 from strandline.storage.state_folder import FolderInUse
 from strandline_coordinator.core.coordinator import Coordinator
-from strandline_coordinator.storage.exclusions import excluded_nodes, set_excluded
+from strandline_coordinator.mapping.corrections.mask import read_mask
+from strandline_coordinator.mapping.corrections.water_level import read_water_level
+from strandline_coordinator.reporting.figures import describe_left_out
+from strandline_coordinator.storage.exclusions import exclusions, set_excluded
+from strandline_coordinator.storage.history import FitNotes
 from strandline_coordinator.storage.nodes import node_records
 from strandline_coordinator.storage.store import Store
 
+_folder_argument = click.argument("folder", metavar="DIR", type=EXISTING_FOLDER)
 
-@click.command()
-@click.argument("action", type=click.Choice(["exclude", "restore"]))
-@click.argument("folder", metavar="DIR", type=EXISTING_FOLDER)
+
+@click.group()
+def evidence() -> None:
+    """Change what the map in DIR is made from. Nothing is deleted."""
+
+
+@evidence.command()
+@_folder_argument
 @click.argument("node")
-def evidence(action: str, folder: Path, node: str) -> None:
-    """Leave a faulty node's evidence out of the map, or put it back. Nothing is deleted."""
+@time_span_options(required=False)
+def exclude(folder: Path, node: str, start: str | None, end: str | None) -> None:
+    """Leave a node's readings out of the map: all of them, or those in a span of time."""
+    _change(folder, node, time_span(start, end), excluded=True)
+
+
+@evidence.command()
+@_folder_argument
+@click.argument("node")
+@time_span_options(required=False)
+def restore(folder: Path, node: str, start: str | None, end: str | None) -> None:
+    """Undo `exclude`, for all of a node's readings or for a span of time."""
+    _change(folder, node, time_span(start, end), excluded=False)
+
+
+@evidence.command()
+@_folder_argument
+@click.option(
+    "--mission",
+    "mission_path",
+    type=click.Path(exists=True, path_type=Path),
+    metavar="FILE",
+    help="[default: DIR's mission.toml, or else the mission that it last ran]",
+)
+def refit(folder: Path, mission_path: Path | None) -> None:
+    """Make the map again, after the water level, the mask or the mission has changed."""
     with Store.open(folder) as store:
-        if node not in {record.name for record in node_records(store)} | excluded_nodes(store):
-            raise StrandlineError(f"no node is named {node!r}; `strandline status` lists them")
-        set_excluded(store, node, action == "exclude")
-    done = f"{node}'s evidence is {action}d"
+        mission = store.mission
+    if mission_path or mission_file(folder).is_file():
+        mission = load_mission(mission_path or folder)
+    if mission.water_level:
+        read_water_level(Path(mission.water_level), mission.unit)
+    if mission.mask:
+        read_mask(Path(mission.mask), mission)
     try:
-        coordinator = Coordinator(store.mission, folder, time.time())
+        notes = _refit(folder, mission)
+    except FolderInUse:
+        raise StrandlineError(
+            f"a coordinator is running on {folder}. It notices a new water level or mask by "
+            "itself, and reads its mission file again on SIGHUP"
+        ) from None
+    click.echo("The map is refitted.")
+    _report(notes)
+
+
+def _change(folder: Path, node: str, span: tuple[float, float], *, excluded: bool) -> None:
+    with Store.open(folder) as store:
+        known = {record.name for record in node_records(store)}
+        if node not in known | {each.node for each in exclusions(store)}:
+            raise StrandlineError(f"no node is named {node!r}; `strandline status` lists them")
+        set_excluded(store, node, excluded, *span)
+    done = f"{node}'s evidence is {'excluded' if excluded else 'restored'}"
+    try:
+        notes = _refit(folder, store.mission)
     except FolderInUse:
         click.echo(f"{done}; the running coordinator is refitting the map.")
         return
+    click.echo(f"{done}, and the map is refitted.")
+    if excluded and "excluded" not in notes.notes:
+        click.echo("No stored reading lies in that span. Times are UTC unless they say.", err=True)
+    _report(notes)
+
+
+def _refit(folder: Path, mission: Mission) -> FitNotes:
+    coordinator = Coordinator(mission, folder, time.time())
     try:
         if request := coordinator.request_fit(time.time()):
             coordinator.adopt(coordinator.mapper.fit(request), time.time())
+        return coordinator.fit.notes
     finally:
         coordinator.close()
-    click.echo(f"{done}, and the map is refitted.")
+
+
+def _report(notes: FitNotes) -> None:
+    if left_out := describe_left_out(notes.notes):
+        click.echo(f"Left out of the map: {left_out}.")
+    for node, finding in notes.findings.items():
+        click.echo(f"{node}: {finding}")

@@ -8,7 +8,6 @@ import shapely
 from strandline.arrays import Floats
 from strandline.mission import Mission
 from strandline.model.field import Field
-from strandline.model.field_tile import COVERAGE
 
 Box = tuple[float, float, float, float]
 
@@ -34,7 +33,7 @@ def surveys(mission: Mission, field: Field) -> list[Box]:
     boxes = []
     for tile in (tile for tile in field.tiles if tile.is_surveyed):
         cells = lattice_over(tile.extent, tile.pixels + 1, tile.pixels + 1)
-        cells = cells[tile.read(*cells.T)[COVERAGE:].min(axis=0) > 0]
+        cells = cells[tile.surveyed]
         boxes.append((*cells.min(axis=0) - tile.step, *cells.max(axis=0) + tile.step))
     found = np.array([shapely.box(*box) & shapely.box(*mission.extent) for box in boxes], object)
     found = found[shapely.area(found) > 0]

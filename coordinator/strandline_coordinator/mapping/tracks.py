@@ -3,7 +3,7 @@
 import numpy as np
 
 from strandline.arrays import Floats
-from strandline_coordinator.mapping.points import Points
+from strandline_coordinator.mapping.points import Points, are_tallies
 from strandline_coordinator.storage.history import Tracks
 
 _MOST_FOR_A_NODE, _MOST_IN_ALL = 800, 60_000
@@ -36,9 +36,9 @@ def _runs(points: Points, most: int) -> list[Floats]:
     if not len(points):
         return []
     # The pieces of a site share its time, and which end of it came first is not known.
-    moment = np.unique(points["time"], return_inverse=True)[1]
-    xy = np.column_stack([np.bincount(moment, axis) for axis in points["xy"].T])
-    xy = xy / np.bincount(moment)[:, None]
+    moment = np.cumsum((np.diff(points["time"], prepend=-np.inf) > 0) | ~are_tallies(points)) - 1
+    sums = np.column_stack([np.bincount(moment, axis) for axis in points["xy"].T])
+    xy = sums / np.bincount(moment)[:, None]
     lengths = np.bincount(moment, np.hypot(*points["run"].T))
     steps = np.hypot(*np.diff(xy, axis=0).T)
     usual = np.quantile(steps, 0.75) if len(steps) else 0

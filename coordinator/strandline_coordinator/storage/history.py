@@ -3,7 +3,6 @@
 import json
 import zlib
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
 from typing import Any
 
 import msgpack
@@ -56,20 +55,6 @@ class Fit:
     tracks: Tracks
     notes: FitNotes
     offer: Offer | None = None  # a stored fit has none
-
-    @cached_property
-    def boundary(self) -> Boundary:
-        """The field in the old form, until the exports and the page read the field itself."""
-        extents = np.array([tile.extent for tile in self.field.tiles if tile.is_surveyed])
-        if not len(extents):
-            return Boundary.empty()
-        low, high = extents[:, :2].min(axis=0), extents[:, 2:].max(axis=0)
-        shares = (np.stack(np.meshgrid(*[np.arange(256)] * 2), -1).reshape(-1, 2) + 0.5) / 256
-        places = self.field.at(low + shares * (high - low))
-        weights = np.rint(places.log_odds() * 16).clip(-127, 127).astype(np.int8).reshape(256, 256)
-        return Boundary(
-            (*low.tolist(), *high.tolist()), weights, 1, places.surveyed.reshape(256, 256)
-        )
 
 
 NO_FIT = Fit(0, 0.0, 0, 0, 0, None, Field.empty(), {}, FitNotes())

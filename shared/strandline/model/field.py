@@ -21,11 +21,12 @@ from strandline.model.field_tile import (
     ESTIMATE,
     REACH,
     STEEPNESS,
+    Reader,
     Tile,
     z_order,
 )
 
-_BLOCK = 2**15
+_BLOCK = 2**13
 _SUREST = 30.0  # log-odds
 _LOOKUP = 64  # squares along a side of the table of nearest tiles
 _TILE_FIELDS = attrgetter(*(field.name for field in fields(Tile)))
@@ -138,13 +139,12 @@ class Field:
         if not self.tiles:
             planes.T[:] = 0, 1, -1, 1
         elif len(points):
-            owner = self._owners(points)
-            order = np.argsort(owner.astype(np.min_scalar_type(len(self.tiles))), kind="stable")
-            changes = np.flatnonzero(np.diff(owner[order])) + 1
-            for rows in np.split(order, np.union1d(changes, np.arange(0, len(order), _BLOCK))[1:]):
-                tile = self.tiles[owner[rows[0]]]
-                planes[:, rows] = tile.read(points[rows, 0], points[rows, 1])
-                labelled_at[rows] = np.nan if tile.labelled_at is None else tile.labelled_at
+            owners = self._owners(points)
+            order = np.argsort(owners.astype(np.min_scalar_type(len(self.tiles))), kind="stable")
+            for rows in np.split(order, range(_BLOCK, len(order), _BLOCK)):
+                x, y = points.take(rows, axis=0).T
+                planes[:, rows] = self._reader.read(x, y, owners[rows])
+            labelled_at = self._labelled_at[owners]
         return Places(planes, labelled_at, self.threshold, self.levels)
 
     def estimate(self, cells: ArrayLike) -> Floats:
@@ -208,6 +208,14 @@ class Field:
             for part in np.array_split(middles[:, None], len(middles) // 256 + 1)
         ]
         return np.concatenate(nearest)[square]
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self.tiles)
+
+    @cached_property
+    def _labelled_at(self) -> Floats:
+        return np.array([tile.labelled_at for tile in self.tiles], np.float64)
 
     @cached_property
     def _extents(self) -> Ints:

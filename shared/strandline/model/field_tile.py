@@ -1,13 +1,14 @@
 """One square of the field, as planes of pixels, and the order in which squares are kept."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strandline.arrays import Floats, Ints
+from strandline.arrays import Bools, Floats, Ints
 
 #: Tiles are the squares of one quadtree, which reaches this many cells from the origin.
 REACH = 2**23
@@ -16,6 +17,7 @@ ESTIMATE, DEVIATION, COVERAGE, CLEARANCE = range(4)
 STEEPNESS = 1.7
 _STEPS_PER_DEVIATION, _STEPS_PER_OCTAVE, _STEPS_PER_PIXEL = 32, 16, 8
 _MOST_STEPS = 32_000
+_DOUBT_BEYOND = 8  # deviations, for each of a tile's sides
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ class Tile:
         )
         steps = np.empty(planes.shape, np.int16)
         steps[ESTIMATE] = np.rint((estimate - lowest) / quantum)
-        steps[DEVIATION] = np.rint(np.log2(np.maximum(deviation / quantum, 1)) * _STEPS_PER_OCTAVE)
+        steps[DEVIATION] = np.ceil(np.log2(np.maximum(deviation / quantum, 1)) * _STEPS_PER_OCTAVE)
         steps[COVERAGE:] = np.floor(planes[COVERAGE:].clip(-1, 0.99) * _STEPS_PER_PIXEL)
         # Neighbours are alike, so their differences, a byte plane at a time, deflate well.
         steps[:, 1:] -= steps[:, :-1].copy()
@@ -76,35 +78,64 @@ class Tile:
     @cached_property
     def is_surveyed(self) -> bool:
         """Whether any part of it is."""
-        return bool((self._planes[COVERAGE:] > 0).all(axis=0).any())
+        return bool(self.surveyed.any())
 
-    def read(self, x: Floats, y: Floats) -> Floats:
-        """The four planes at some cells. Beyond the tile, those at its edge, less and less sure."""
-        across, up = (x - self.left) / self.step, (y - self.bottom) / self.step
-        u, v = across.clip(0, self.pixels), up.clip(0, self.pixels)
-        beyond = np.abs(across - u) + np.abs(up - v)
-        column = np.minimum(u.astype(np.int64), self.pixels - 1)
-        row = np.minimum(v.astype(np.int64), self.pixels - 1)
-        u, v, width = u - column, v - row, self.pixels + 1
-        corner, planes = row * width + column, self._planes
-        south = planes.take(corner, axis=1) * (1 - u) + planes.take(corner + 1, axis=1) * u
-        corner += width
-        north = planes.take(corner, axis=1) * (1 - u) + planes.take(corner + 1, axis=1) * u
-        found: Floats = south + (north - south) * v
-        found[ESTIMATE] += self.lowest
-        found[DEVIATION] *= 1 + 8 * beyond / self.pixels
-        found[COVERAGE] = np.maximum(found[COVERAGE] - beyond, -1)
-        return found
+    @property
+    def surveyed(self) -> Bools:
+        """Which of its pixels' corners are, row by row."""
+        surveyed: Bools = (self.steps[:, COVERAGE] >= 0) & (self.steps[:, CLEARANCE] >= 0)
+        return surveyed
 
     @cached_property
-    def _planes(self) -> NDArray[np.float32]:
+    def steps(self) -> NDArray[np.int16]:
+        """The four planes as they are stored, with a row for each pixel's corner."""
         in_byte_planes = np.frombuffer(zlib.decompress(self.packed), np.uint8).reshape(2, -1)
         steps = in_byte_planes.T.copy().view("<i2").reshape(4, self.pixels + 1, -1) - 128
         steps = steps.cumsum(axis=1, dtype=np.int16).cumsum(axis=2, dtype=np.int16)
-        planes: NDArray[np.float32] = steps.reshape(4, -1).astype(np.float32)
-        planes[ESTIMATE] *= self.quantum
-        planes[DEVIATION] = self.quantum * np.exp2(planes[DEVIATION] / _STEPS_PER_OCTAVE)
+        rows: NDArray[np.int16] = steps.reshape(4, -1).T.copy()
+        return rows
+
+
+class Reader:
+    """Reads many tiles at once. Beyond a tile, it gives what is at the edge, less and less sure."""
+
+    def __init__(self, tiles: Sequence[Tile]) -> None:
+        self._tiles = tiles
+        self._heads = np.array(
+            [(t.left, t.bottom, t.step, t.pixels, t.lowest, t.quantum) for t in tiles]
+        ).T.copy()
+
+    def read(self, x: Floats, y: Floats, owners: Ints) -> Floats:
+        """The four planes at some cells, which are sorted by the tile to be read."""
+        starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        counts = np.diff(starts, append=len(owners))
+        left, bottom, step, pixels, lowest, quantum = self._heads[:, owners[starts]].repeat(
+            counts, 1
+        )
+        across, up = (x - left) / step, (y - bottom) / step
+        u, v = np.minimum(across.clip(0), pixels), np.minimum(up.clip(0), pixels)
+        beyond = np.abs(across - u) + np.abs(up - v)
+        column, row = np.minimum(np.floor(u), pixels - 1), np.minimum(np.floor(v), pixels - 1)
+        south = (row * (pixels + 1) + column).astype(np.int64)
+        north = south + pixels.astype(np.int64) + 1
+        corners = np.column_stack([south, south + 1, north, north + 1])
+
+        stored = np.empty((len(x), 4, 4), np.int16)
+        for owner, start, count in np.column_stack([owners[starts], starts, counts]).tolist():
+            part = slice(start, start + count)
+            self._tiles[owner].steps.take(corners[part], 0, stored[part], "clip")
+        south_west, south_east, north_west, north_east = np.ascontiguousarray(
+            stored.transpose(1, 2, 0), np.float32
+        )
+        u32, v32 = (u - column).astype(np.float32), (v - row).astype(np.float32)
+        below = south_west + (south_east - south_west) * u32
+        above = north_west + (north_east - north_west) * u32
+        planes: Floats = (below + (above - below) * v32).astype(np.float64)
+        planes[ESTIMATE] = lowest + quantum * planes[ESTIMATE]
+        planes[DEVIATION] = quantum * np.exp2(planes[DEVIATION] / _STEPS_PER_OCTAVE)
+        planes[DEVIATION] *= 1 + _DOUBT_BEYOND * beyond / pixels
         planes[COVERAGE:] = (planes[COVERAGE:] + 0.5) / _STEPS_PER_PIXEL
+        planes[COVERAGE] = np.maximum(planes[COVERAGE] - beyond, -1)
         return planes
 
 

@@ -4,6 +4,8 @@ import click
 
 from strandline_testbed.bench.accuracy import maps
 from strandline_testbed.bench.boundary import boundary
+from strandline_testbed.bench.field import field
+from strandline_testbed.bench.fit import fit
 from strandline_testbed.bench.footprint import footprint
 from strandline_testbed.bench.links import links
 from strandline_testbed.bench.narrow import narrow
@@ -14,14 +16,14 @@ from strandline_testbed.bench.skeleton_paper import tables
 
 
 @click.group(
-    commands=[maps, boundary, patches, tables, speed, footprint, scale, links, narrow],
+    commands=[maps, field, fit, boundary, patches, tables, speed, footprint, scale, links, narrow],
     invoke_without_command=True,
 )
 @click.pass_context
 def bench(context: click.Context) -> None:
     """Measure what the docs claim, and print it as Markdown.
 
-    On its own, this is a short form of `maps`: one field, with one seed.
+    On its own, this is a short form of `maps`: one field, fit, with one seed.
     """
     if context.invoked_subcommand is None:
         click.echo("A short form of `bench maps`; `strandline bench -h` lists the rest.", err=True)

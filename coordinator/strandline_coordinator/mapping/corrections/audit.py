@@ -20,7 +20,7 @@ _MOST_FAULTS = 16  # in one fleet; each costs another pass over its crossings
 
 @dataclass
 class Verdict:
-    biases: Floats  # for each node's number; NaN if it is not known
+    biases: Floats  # for each node's number; NaN if it is not known, 0 if it could be chance
     corrections: Floats
     faults: list[Fault] = field(default_factory=list)
 
@@ -56,7 +56,9 @@ class Audit:
             if fault is None:
                 if biases is not None:
                     known = ~np.isnan(biases.estimates)
-                    verdict.biases[known] = biases.estimates[known]
+                    verdict.biases[known] = (biases.estimates * (biases.corrections != 0))[
+                        known
+                    ] + 0.0
                     verdict.corrections[known] = biases.corrections[known]
                 return
             judged.add(fault.node)

@@ -10,7 +10,7 @@ from strandline.arrays import Floats, Ints
 from strandline_coordinator.mapping.corrections.crossings import Crossings
 
 _ROUNDS = 5
-_FEWEST_CROSSINGS = 3
+_FEWEST_CROSSINGS, _TELLING_CROSSINGS = 3, 6
 _SIGNIFICANT = 4.0  # standard errors
 
 
@@ -27,7 +27,16 @@ def estimate_biases(crossings: Crossings, count: int, hazard: int | None) -> Bia
     """For nodes that are all linked by crossings. The middle node is taken to be right."""
     one, two = crossings["nodes"].T.astype(np.int64)
     differences = crossings["values"] @ (1, -1)
-    pairs, medians, sizes = _medians(one * count + two, differences)
+    pairs, pair, sizes = np.unique(one * count + two, return_inverse=True, return_counts=True)
+    medians = _medians(pair, differences, sizes)
+    spreads = _medians(pair, np.abs(differences - medians[pair]), sizes) / 0.675
+    # A faulty node can be in most of a small fleet's crossings, so the best pairs set a ceiling.
+    is_telling = sizes >= _TELLING_CROSSINGS
+    most = (
+        2.5 * float(np.quantile(spreads[is_telling], 0.2, method="lower"))
+        if is_telling.any()
+        else np.inf
+    )
     least = float(np.median(crossings["slack"])) / 8 + 1e-30
     rows = np.tile(np.arange(len(pairs)), 2)
     signs = np.repeat([1.0, -1.0], len(pairs))
@@ -37,18 +46,19 @@ def estimate_biases(crossings: Crossings, count: int, hazard: int | None) -> Bia
         weighted = design.T @ diags_array(weights / weights.max())
         normal = weighted @ design + 1e-9 * eye_array(count)
         biases = cg(normal, weighted @ medians, biases, rtol=1e-6)[0]
-        # A low quantile, as a faulty node can be in most of a small fleet's crossings.
         left = np.abs(differences - biases[one] + biases[two])
-        scatter = max(float(np.quantile(left, 0.3)) / 0.385, least)
-        weights = sizes / np.hypot(1, (medians - design @ biases) / scatter)
+        scatter = max(min(float(np.median(left)) / 0.675, most), least)
+        misfit = np.hypot(medians - design @ biases, scatter)
+        weights = sizes / misfit / np.maximum(spreads, scatter) ** 2
 
     seen = np.bincount(crossings["nodes"].ravel(), minlength=count)
     is_known = seen >= _FEWEST_CROSSINGS
     if not is_known.any():
         return Biases(np.full(count, np.nan), np.zeros(count), scatter)
     # Of two middle nodes, the one nearer the hazard is believed.
-    method = {1: "higher", -1: "lower", None: "midpoint"}[hazard]
-    biases -= np.quantile(biases[is_known], 0.5, method=method)
+    ranked = np.sort(biases[is_known])
+    lower, upper = ranked[(len(ranked) - 1) // 2], ranked[len(ranked) // 2]
+    biases -= (lower + upper + (hazard or 0) * (upper - lower)) / 2
     error = scatter * np.sqrt(0.01 + 2 / np.maximum(seen, 1))
     # Rounding keeps a correction still as evidence arrives, so that its tiles are not refitted.
     step = 2 ** np.floor(np.log2(scatter / 3))
@@ -58,9 +68,6 @@ def estimate_biases(crossings: Crossings, count: int, hazard: int | None) -> Bia
     )
 
 
-def _medians(keys: Ints, values: Floats) -> tuple[Ints, Floats, Ints]:
-    """The distinct keys, with the median and the number of each one's values."""
-    order = np.lexsort((values, keys))
-    distinct, first, sizes = np.unique(keys[order], return_index=True, return_counts=True)
-    lower, upper = order[first + (sizes - 1) // 2], order[first + sizes // 2]
-    return distinct, (values[lower] + values[upper]) / 2, sizes
+def _medians(groups: Ints, values: Floats, sizes: Ints) -> Floats:
+    ranked, first = values[np.lexsort((values, groups))], np.cumsum(sizes) - sizes
+    return (ranked[first + (sizes - 1) // 2] + ranked[first + sizes // 2]) / 2

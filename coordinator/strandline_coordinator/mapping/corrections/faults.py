@@ -35,7 +35,8 @@ def worst_fault(crossings: Crossings, biases: Biases | None, judged: set[int]) -
     else:
         values = raw - np.nan_to_num(biases.estimates)[nodes]
         bar = np.maximum(_GROSS * biases.scatter, crossings["slack"])
-    is_gross = np.abs(values @ (1, -1)) > bar
+    # A fault that comes and goes skews its node's bias, so agreeing without that will also do.
+    is_gross = np.minimum(np.abs(values @ (1, -1)), np.abs(raw @ (1, -1))) > bar
     gross = np.bincount(nodes[is_gross].ravel(), minlength=nodes.max() + 1)
     seen = np.bincount(nodes.ravel())
     suspects = gross >= _LEAD
@@ -111,7 +112,7 @@ def _diagnosis(own: Floats, theirs: Floats, bar: float, of_tallies: bool) -> str
         is_inverted = np.mean(own != theirs) > 0.75
         return "its labels are the opposite of theirs: check its wiring" if is_inverted else None
     correlation = np.corrcoef(own, theirs)[0, 1] if own.std() and theirs.std() > bar / 2 else None
-    ratio = float(own @ theirs / max(theirs @ theirs, 1e-300))
+    ratio = float(own @ theirs) / max(float(theirs @ theirs), 1e-300)
     fits_ratio = np.std(own - ratio * theirs) <= 1.5 * np.std(own - theirs)
     fits_ratio &= np.std(own - ratio * theirs) < 0.35 * np.abs(own).mean()
     fits_ratio &= np.abs(own - theirs).mean() > bar

@@ -1,21 +1,16 @@
 """The mask: polygons of land, or of ground outside the job, that are never shown as surveyed."""
 
-import json
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import shapely
 from scipy.ndimage import maximum_filter, minimum_filter
-from shapely.errors import ShapelyError
-from shapely.geometry import shape
 
 from strandline.arrays import Floats
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
+from strandline_coordinator.mapping.geojson_file import read_geojson
 
-MAX_BYTES = 64 * 2**20
 #: An edge that is straight in degrees is curved in cells, so it is cut into pieces this long.
 _LONGEST_EDGE = 0.02
 
@@ -44,35 +39,16 @@ class Mask:
 
 
 def read_mask(path: Path, mission: Mission) -> Mask:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is over {MAX_BYTES >> 20} MiB; clip it to the survey")
-        polygons = list(_polygons(json.loads(path.read_bytes())))
-        if not polygons:
-            raise ValueError("it holds no Polygon or MultiPolygon; lines and points mask nothing")
-        return Mask([_in_cells(polygon, mission) for polygon in polygons])
-    except OSError as error:
-        raise StrandlineError(f"{path}: the mask cannot be read: {error.strerror}") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise StrandlineError(f"{path}: a mask must be GeoJSON, and this is not: {error}") from None
-    except (ValueError, TypeError, LookupError, ShapelyError) as error:
-        raise StrandlineError(f"{path}: the mask cannot be used: {error}") from None
-
-
-def _polygons(item: Any) -> Iterator[shapely.Geometry]:
-    if isinstance(item, list):
-        for each in item:
-            yield from _polygons(each)
-    elif isinstance(item, dict) and item.get("type") in ("Polygon", "MultiPolygon"):
-        yield from shapely.get_parts(shapely.force_2d(shape(item)))
-    elif isinstance(item, dict):
-        yield from _polygons([item.get(key) for key in ("features", "geometry", "geometries")])
+    polygons = [each for each in read_geojson(path) if isinstance(each, shapely.Polygon)]
+    if not polygons:
+        raise StrandlineError(f"{path} holds no polygon, and lines and points mask nothing")
+    corners = shapely.get_coordinates(polygons)
+    if not (np.abs(corners) <= (1e100 if mission.planar else (360, 90))).all():
+        raise StrandlineError(f"{path} is not in longitude and latitude; export it in WGS 84")
+    return Mask([_in_cells(polygon, mission) for polygon in polygons])
 
 
 def _in_cells(polygon: shapely.Geometry, mission: Mission) -> shapely.Geometry:
-    corners = shapely.get_coordinates(polygon)
-    if not (np.abs(corners) <= (1e100 if mission.planar else (360, 90))).all():
-        raise ValueError("its positions are not longitude, latitude; export it in WGS 84")
     polygon = shapely.make_valid(polygon, method="structure", keep_collapsed=False)
     if not mission.planar:
         # The frame distorts far ground beyond use, and a mask may be most of the globe.

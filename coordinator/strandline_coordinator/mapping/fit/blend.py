@@ -6,7 +6,7 @@ import numpy as np
 
 from strandline.arrays import Floats
 from strandline_coordinator.mapping.fit.draft import Draft
-from strandline_coordinator.mapping.fit.pixels import MARGIN, resample
+from strandline_coordinator.mapping.fit.pixels import MARGIN, resample, steps_over
 from strandline_coordinator.mapping.fit.quadtree import Square
 
 
@@ -21,21 +21,28 @@ def neighbours(square: Square, squares: Container[Square]) -> Iterator[Square]:
 
 def blend(square: Square, steps: Floats, drafts: Mapping[Square, Draft]) -> Floats:
     """The planes of a draft. Finer drafts have more say."""
-    totals = np.zeros((5, len(steps), len(steps)))
+    own = drafts[square]
+    weights = np.outer(_say(steps), _say(steps)) + 1e-9
+    totals = own.planes * weights
     for other in neighbours(square, drafts):
         draft = drafts[other]
+        if other == square or draft.labelled_at != own.labelled_at:
+            continue
         across = (square.left - other.left + steps * square.size) / other.size
         up = (square.bottom - other.bottom + steps * square.size) / other.size
-        say_across, say_up = (_say(at) + 1e-9 * (other == square) for at in (across, up))
-        columns, rows = np.flatnonzero(say_across), np.flatnonzero(say_up)
-        if draft.labelled_at == drafts[square].labelled_at and len(columns) and len(rows):
-            say = np.outer(say_up[rows], say_across[columns]) * (square.size / other.size) ** 2
-            own_steps = np.linspace(-MARGIN, 1 + MARGIN, draft.planes.shape[1])
-            part = totals[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-            part[:-1] += say * resample(draft.planes, own_steps, across[columns], up[rows])
-            part[-1] += say
-    planes: Floats = totals[:-1] / totals[-1]
+        columns, rows = _overlap(across), _overlap(up)
+        say = np.outer(_say(up[rows]), _say(across[columns])) * (square.size / other.size) ** 2
+        own_steps = steps_over(round((draft.planes.shape[1] - 1) / (1 + 2 * MARGIN)))
+        totals[:, rows, columns] += say * resample(
+            draft.planes, own_steps, across[columns], up[rows]
+        )
+        weights[rows, columns] += say
+    planes: Floats = totals / weights
     return planes
+
+
+def _overlap(at: Floats) -> slice:
+    return slice(*at.searchsorted((-MARGIN, 1 + MARGIN)))
 
 
 def _say(at: Floats) -> Floats:

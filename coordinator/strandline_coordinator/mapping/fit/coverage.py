@@ -10,12 +10,14 @@ from strandline_coordinator.mapping.points import Points, along_runs
 
 _PIXELS = 24  # along a tile's side; lengths here are in these
 _STEPS = np.arange(-_PIXELS, 2 * _PIXELS + 1) / _PIXELS
+_OWN = slice(_PIXELS + 1, 2 * _PIXELS)  # the tile itself
 _LEAST_REACH, _MOST_REACH = 1.2, 12
 #: Tracks' surroundings have met where their outline has shrunk to this share of its longest.
 _MET = 0.6
-#: A gap is bridged if its radius is within this many reaches.
-_BRIDGED = 4.0
-_UNRESOLVED = 1.5
+#: A gap is bridged if its radius is within this many half-spacings; outside, the reach is less.
+_BRIDGED = 5.0
+_OUTWARD = 0.8
+_UNRESOLVED, _MOST_DETAIL_IN_A_PIXEL = 1.5, 1.5
 _STRIDES_IN_REACH = 20  # from one reading to the next
 
 
@@ -27,8 +29,12 @@ def coverage(points: Points, square: Square, steps: Floats) -> tuple[Floats, flo
     visited = np.zeros((len(_STEPS),) * 2, np.bool_)
     visited[row, column] = True
     distance = _distance_to(visited)
+    is_crowded = points["detail"].sum() > _MOST_DETAIL_IN_A_PIXEL * visited.sum()
     spacing = _half_spacing(distance)
-    reach = max(spacing, _LEAST_REACH)
+    if is_crowded:
+        # These pixels would show a whole survey as one track, and its bends as gaps to bridge.
+        spacing = min(spacing, 0.5)
+    reach = max(_OUTWARD * spacing, _LEAST_REACH)
     if spacing <= _UNRESOLVED and (
         stride := np.median(np.hypot(*points["run"].T) / points["readings"])
     ):
@@ -36,12 +42,14 @@ def coverage(points: Points, square: Square, steps: Floats) -> tuple[Floats, flo
         reach = min(reach, _STRIDES_IN_REACH * float(stride) / pixel)
     inside = reach - distance - max(1 - reach, 0)
     if spacing:
-        radius = _BRIDGED * min(reach, spacing)
+        radius = _BRIDGED * min(reach / _OUTWARD, spacing)
         # Beyond the window nothing is known, so gaps are not bridged out to its edge.
         is_open = distance > radius
         is_open[[0, -1]] |= distance[[0, -1]] > reach
         is_open[:, [0, -1]] |= distance[:, [0, -1]] > reach
         inside = np.maximum(inside, _distance_to(is_open) - max(radius, 1) - 0.5)
+    if is_crowded and not visited[_OWN, _OWN].any():
+        inside = inside.clip(max=-0.5)
     return resample(inside, _STEPS, steps, steps) * pixel, max(reach, 1) * pixel
 
 
@@ -50,7 +58,7 @@ def _half_spacing(distance: Floats) -> float:
     outline = np.bincount(np.rint(distance).astype(np.int64).ravel(), minlength=_MOST_REACH + 2)
     outline = (outline[:-1] + outline[1:])[: _MOST_REACH + 1]
     met = np.flatnonzero(outline < _MET * np.maximum.accumulate(outline))
-    return float(met[0] + 0.5) if len(met) else 0.0
+    return float(met[0] - 0.5) if len(met) else 0.0
 
 
 def _distance_to(places: Bools) -> Floats:

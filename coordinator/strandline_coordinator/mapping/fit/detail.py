@@ -14,7 +14,7 @@ _HAZARD_DEVIATIONS, _SAFE_DEVIATIONS = 1.4, 3.0
 _SPOT_WINDOWS = (3, 5, 9, 17)  # pixels
 #: A spot must gain this much log-likelihood beyond the log of the number of places tested.
 _SPOT_BAR = 5.0
-_SPOT_LOG_ODDS = 2.5
+_SPOT_LOG_ODDS, _GIVEN_WAY = 2.5, 1.3
 _MOST_LABELS = 12.0  # in one pixel
 
 
@@ -78,13 +78,14 @@ def _spots(log_odds: Floats, at: Floats, above: Floats, below: Floats, flips: fl
     counts = np.array([np.bincount(pixel, each, log_odds.size) for each in (above, below)], float)
     counts *= _MOST_LABELS / np.maximum(counts.sum(axis=0), _MOST_LABELS)
     seen = np.flatnonzero(counts.sum(axis=0))
-    expected = flips + (1 - 2 * flips) * expit(log_odds.take(seen))
-    spots, gain = np.zeros((2, *log_odds.shape))
+    spots, gain = np.zeros(log_odds.shape), np.zeros(log_odds.shape)
     bar = np.log1p(len(seen)) + _SPOT_BAR
     for side, chance in ((1, 1 - flips), (-1, flips)):
+        # The fit has already given way a little to any spot, which must not hide it.
+        expected = flips + (1 - 2 * flips) * expit(log_odds.take(seen) - side * _GIVEN_WAY)
         gains = np.log([chance / expected, (1 - chance) / (1 - expected)]) * counts[:, seen]
         gain.reshape(-1)[seen] = gains.sum(axis=0)
-        doubted = gain * (side * log_odds < 0)
+        doubted = gain * (side * log_odds < _GIVEN_WAY)
         if doubted.clip(0).sum() <= bar:
             continue
         for window in _SPOT_WINDOWS:

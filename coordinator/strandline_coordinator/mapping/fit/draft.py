@@ -14,7 +14,7 @@ from strandline_coordinator.mapping.fit.values import fit_values
 from strandline_coordinator.mapping.fit.window import Window
 from strandline_coordinator.mapping.points import Points, are_tallies
 
-_MOST_BINS, _MOST_BINS_IF_EMPTY = 210, 90
+_VALUE_BINS, _LABEL_BINS, _EMPTY_TILE_BINS = 205, 250, 80
 #: A tile is of values if any lie in it, or within this share of its side of its nearest evidence.
 _NEAR = 0.4
 _REMOTE = 4.0  # reaches beyond surveyed ground
@@ -31,10 +31,11 @@ class Draft:
 def draft(points: Points, leaf: Leaf, mission: Mission) -> Draft:
     xy, steps = leaf.square.shares(points["xy"]), steps_over(leaf.pixels)
     beyond = np.abs(xy - 0.5).max(axis=1) - 0.5
-    most = _MOST_BINS if beyond.min() <= 0 else _MOST_BINS_IF_EMPTY
+    is_of_labels = are_tallies(points)[beyond <= max(beyond.min(), 0) + _NEAR].all()
+    most = _EMPTY_TILE_BINS if beyond.min() > 0 else _LABEL_BINS if is_of_labels else _VALUE_BINS
     width = mission.kernel_width and mission.kernel_width / mission.resolution / leaf.square.size
     window, level = Window(points, xy, steps, most, width), None
-    if are_tallies(points)[beyond <= max(beyond.min(), 0) + _NEAR].all():
+    if is_of_labels:
         # Labels cannot speak of a level beyond those that they were counted by.
         known = points["threshold"][are_tallies(points)]
         level = float(np.clip(mission.threshold or 0, known.min(), known.max()))

@@ -49,7 +49,7 @@ class Kernels:
         step = max(self.widths[0] / 3, (steps[1] - steps[0]) * math.exp(-abs(self.stretch) / 2))
         step = min(step, 1 / 48)
         across, up = (
-            self.bells((at[:, None] - np.arange(start, stop + step, step, np.float32)) ** 2)
+            self.bells((at[:, None] - np.arange(start, stop + step, step, dtype=np.float32)) ** 2)
             for at, start, stop in zip(self.turned(centres).T.astype("f4"), low, high, strict=True)
         )
         across *= np.multiply.outer(self.variances, weights).astype(np.float32)[:, :, None]
@@ -65,12 +65,21 @@ class Kernels:
 
     @cached_property
     def _frame(self) -> Floats:
-        return self.axes * np.exp(abs(self.stretch) * np.array([0.5, -0.5]))
+        frame: Floats = self.axes * np.exp(abs(self.stretch) * np.array([0.5, -0.5]))
+        return frame
 
 
 def offsets(these: Floats, those: Floats) -> tuple[Singles, Singles]:
     (x, y), (u, v) = these.T.astype(np.float32), those.T.astype(np.float32)
     return x[:, None] - u, y[:, None] - v
+
+
+def squared_gaps(places: Floats) -> Singles:
+    """Between every two places. From a place to itself, it is infinite."""
+    across, up = offsets(places, places)
+    gaps = across * across + up * up
+    np.fill_diagonal(gaps, np.inf)
+    return gaps
 
 
 def mix(amounts: Floats, bells: Singles) -> Singles:

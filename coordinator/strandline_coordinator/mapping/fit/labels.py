@@ -23,12 +23,12 @@ def fit_labels(window: Window, level: float, *, is_svm: bool) -> tuple[Floats, F
     points = window.points
     thresholds = np.where(are_tallies(points), points["threshold"], level)
     heights, kinds = rungs(np.append(thresholds, level))
-    bins = window.bins(kinds[:-1])
-    centres, counts = bins.centres(window.xy), window.counts(bins, level)
     steepness = np.full((len(window.steps),) * 2, STEEPNESS)
     if is_svm and not heights.any():
-        return svm_log_odds(centres, counts, window.narrowest, window.steps), steepness, 0
+        return svm_log_odds(window, level), steepness, 0
 
+    bins = window.bins(kinds[:-1])
+    centres, counts = bins.centres(window.xy), window.counts(bins, level)
     offsets = _THRESHOLDS_APART * (bins.mean(heights[:-1]) - heights[-1])
     seen, guess = Tallies(counts, offsets, 1.0, _VARIANCE), window.guess(centres, _VARIANCE, _FALL)
     fit = regress(centres, seen, guess, _NUGGET, _LABEL_ROUNDS, _SETTLING_ROUNDS)

@@ -15,7 +15,10 @@ def steps_over(pixels: int) -> Floats:
 
 def resample(plane: Floats, steps: Floats, across: Floats, up: Floats) -> Floats:
     """A plane that is known at `steps` on both axes, interpolated onto another grid."""
-    return _hats(steps, up) @ plane @ _hats(steps, across).T
+    (column, east), (row, north) = _between(steps, across), _between(steps, up)
+    rows = plane[..., row, :] * (1 - north[:, None]) + plane[..., row + 1, :] * north[:, None]
+    resampled: Floats = rows[..., column] * (1 - east) + rows[..., column + 1] * east
+    return resampled
 
 
 def corners(at: Floats, side: int) -> Ints:
@@ -25,9 +28,7 @@ def corners(at: Floats, side: int) -> Ints:
     return around
 
 
-def _hats(steps: Floats, at: Floats) -> Floats:
-    position = (at.clip(steps[0], steps[-1]) - steps[0]) / (steps[1] - steps[0])
-    before, rows = np.minimum(position.astype(np.int64), len(steps) - 2), np.arange(len(at))
-    hats = np.zeros((len(at), len(steps)))
-    hats[rows, before], hats[rows, before + 1] = 1 + before - position, position - before
-    return hats
+def _between(steps: Floats, at: Floats) -> tuple[Ints, Floats]:
+    position = ((at - steps[0]) / (steps[1] - steps[0])).clip(0, len(steps) - 1)
+    before = np.minimum(position.astype(np.int64), len(steps) - 2)
+    return before, position - before

@@ -9,16 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strandline.arrays import Floats, Ints
+from strandline.arrays import Bools, Floats, Ints
 from strandline.mission import Mission
 from strandline.model.field_tile import REACH, z_order
 from strandline_coordinator.mapping.points import Points
 
 _SMALLEST = 8  # cells
 _SMALLEST_IN_KERNELS = 4
+#: A spot's square is wider than this many errors of position, so that it surely holds the spot.
+_WANDERS = 16
 _MOST_FROM_A_NEIGHBOUR = 1500
 #: The detail that one square may hold, and that one pixel in a square of 32 may on average.
 _MOST_DETAIL, _MOST_DETAIL_IN_A_PIXEL = 115.0, 6.0
+_CROWDED, _CORNER = 1.5, 0.05
 #: A square narrower than this many lengths of track for each unit of detail shows all that its
 #: profiles can, so it is divided only when it holds much more.
 _FINE_ENOUGH, _MOST_DETAIL_IF_FINE = 7.0, 700.0
@@ -68,6 +71,7 @@ def leaves(points: Points, mission: Mission) -> list[Leaf]:
     cell, detail = np.cumsum(apart > 0) - 1, points["detail"] * points["freshness"] ** 0.5
     details = _running(detail / np.maximum(np.bincount(cell, detail), 1)[cell])
     lengths = _running(np.hypot(*points["run"].T) * points["freshness"] ** 0.5)
+    wanders = _running(points["wander"])
 
     @cache
     def blocks(size: int) -> Floats:
@@ -88,11 +92,15 @@ def leaves(points: Points, mission: Mission) -> list[Leaf]:
         )
         is_empty, crowding = starts[:, 0] == stops[:, 0], near / np.maximum(pixels, 1)
         divides = (own > most) | (crowding > _MOST_DETAIL_IN_A_PIXEL)
-        divides |= spread <= np.clip(near / 3, _SPOT, _SURVEY)
+        # A square that only clips a survey would draw that corner coarsely.
+        divides |= (crowding > _CROWDED) & (own < _CORNER * near)
+        wander = (wanders[stops[:, 0]] - wanders[starts[:, 0]]) / (stops - starts)[:, 0].clip(1)
+        divides |= (spread <= np.clip(near / 3, _SPOT, _SURVEY)) & (size > _WANDERS * wander)
         divides &= ~is_empty & (size > max(smallest, _SMALLEST))
         in_area = ((corners < area[2:]) & (corners + size > area[:2])).all(axis=1)
-        is_wanted = ~is_empty | (in_area & (spread >= np.clip(near / 2, _SPOT, _SURVEY)))
-        fineness = np.where(is_empty, 32, np.where(crowding > 1.5, 128, 64))
+        is_beside_a_leaf = np.isin(first, first[~is_empty & ~divides, 0]).any(axis=1)
+        is_wanted = ~is_empty | (in_area & (is_beside_a_leaf | (spread >= _SURVEY)))
+        fineness = np.where(is_empty, 32, np.where(crowding > _CROWDED, 128, 64))
         kept = np.flatnonzero(is_wanted & ~divides)
         columns = corners, fineness, starts, stops, digests[stops] - digests[starts]
         found += [
@@ -113,6 +121,6 @@ def _running_digests(points: Points) -> Ints:
     return np.concatenate([[0], np.cumsum(mixed ^ mixed >> 29)])
 
 
-def _running(amounts: Floats) -> Floats:
+def _running(amounts: Floats | Bools) -> Floats:
     # Whole numbers add up exactly, so that far-off evidence cannot tip a decision by rounding.
     return np.concatenate([[0.0], np.cumsum(np.rint(amounts * 4096.0) / 4096, dtype=np.float64)])

@@ -16,7 +16,7 @@ from strandline.arrays import Floats
 from strandline_coordinator.mapping.fit.kernels import Kernels, Singles, mix, offsets
 
 _JITTER = 1e-5  # of the prior's variance: the kernels are in single precision
-_LONGEST_STEP = 2.5
+_LONGEST_STEP, _SHORT_STEP = 2.5, 2.0
 _MOST_STRETCH = 2.0
 #: How firmly the log-variances keep to their first guess and to its shape; and kernels stay round.
 _FIRMNESS, _SMOOTHNESS, _ROUNDNESS = 0.05, 0.4, 5.0
@@ -54,10 +54,14 @@ class Posterior:
 def regress(
     centres: Floats, seen: Observations, guess: Kernels, nugget: float, rounds: int, settling: int
 ) -> Posterior:
-    """The prior stays at `guess` for the first `settling` rounds, while the observations settle."""
+    """The prior stays at `guess` for the first `settling` rounds, while the observations settle.
+
+    Those that need no settling stop early, once the prior moves little.
+    """
     start = np.array([*np.log(guess.variances), np.log(nugget), 0, 0])
     firmness = _firmness(len(guess.widths))
     setting, kernels, pairs = start, guess, _Pairs(centres, guess)
+    is_close = False
     for done in range(rounds):
         factor = _factor(pairs.covariance, seen.noise + nugget, kernels)
         whitener = dtrtri(factor, lower=1, overwrite_c=1)[0]
@@ -67,11 +71,14 @@ def regress(
             gradient, curvature = pairs.slopes(whitener.astype(np.float32), weights, nugget)
             step = np.linalg.solve(curvature + firmness, gradient - firmness @ (setting - start))
             setting = setting + step / max(1, np.abs(step).max() / _LONGEST_STEP)
+            is_close = np.abs(step).max() < _SHORT_STEP
             setting[-2:] /= max(1, np.hypot(*setting[-2:]) / _MOST_STRETCH)
             kernels = Kernels(guess.widths, np.exp(setting[:-3]), complex(*setting[-2:]))
             pairs, nugget = _Pairs(centres, kernels), float(np.exp(setting[-3]))
         unexplained = np.maximum(1 / precision - seen.noise, 1e-6 / precision)
         seen.reweigh(seen.values - weights / precision, unexplained)
+        if is_close and not settling:
+            break
     factor = _factor(pairs.covariance, seen.noise + nugget, kernels)
     weights = dpotrs(factor, seen.values, lower=1)[0]
     return Posterior(kernels, nugget, centres, weights, factor.astype(np.float32))

@@ -1,20 +1,29 @@
 """The first paper's fusion of labels: a Gaussian-kernel support vector machine."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from strandline.arrays import Floats
 from strandline_coordinator.mapping.fit.kernels import Kernels
+from strandline_coordinator.mapping.fit.window import Window
+from strandline_coordinator.mapping.points import shares_above
 
 _C = 50.0
-_WIDTHS = (1.2, 0.5, 0.2)  # in tiles
+_MOST_BINS = 600
+_WIDTHS = (0.35, 0.17, 0.09)  # in tiles
 _BLOCKS = 5  # along a tile's side
 _LOG_ODDS_AT_THE_MARGIN = 2.0
 
 
-def svm_log_odds(centres: Floats, counts: Floats, width: float | None, steps: Floats) -> Floats:
+def svm_log_odds(window: Window, level: float) -> Floats:
     """Each pixel's decision value, scaled to log-odds."""
+    leans_above = (shares_above(window.points, level) > 0.5).astype(np.int64)
+    bins = replace(window, most_bins=_MOST_BINS).bins(leans_above)
+    centres, counts = bins.centres(window.xy), window.counts(bins, level)
+    width, steps = window.narrowest, window.steps
     layer, row = np.nonzero(counts > 1e-3)
-    xy, labels, weights = centres[row], 1.0 - 2 * layer, counts[layer, row]
+    xy, labels, weights = centres[row], np.where(layer, -1.0, 1.0), counts[layer, row]
     # The solver's time grows with C times the weights, so their mean is kept to one.
     weights = weights / max(weights.sum() / max(len(weights), 1), 1)
     kernels = _kernel(width) if width else _cross_validate(xy, labels, weights)

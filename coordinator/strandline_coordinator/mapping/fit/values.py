@@ -16,9 +16,9 @@ _DRIFT = 0.05  # how much the ground changes in one half-life
 _SOFTNESS = 0.04  # for each unit of a tally's log-odds
 _VALUE_ROUNDS, _MIXED_ROUNDS, _SETTLING_ROUNDS = 2, 5, 2
 #: A profile's error, as a share of its tolerance; and the texture that every profile may hide.
-_ERROR, _HIDDEN = 0.25, 0.18
+_ERROR, _HIDDEN = 0.25, 0.17
 #: Rough ground has more detail than the narrowest kernels show: this share of their variance.
-_UNRESOLVED = 0.5
+_UNRESOLVED = 1.0
 #: Profiles that miss each other also miss the ground together, by this share of that variance.
 _MISFIT = 0.5
 _OVERSHOOT = 0.05  # of the values' span

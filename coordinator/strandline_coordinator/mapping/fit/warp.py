@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from strandline.arrays import Floats
+from strandline_coordinator.mapping.fit.kernels import squared_gaps
 
 #: Logarithms are tried from these depths below the lowest value, in spans of the values.
 _DEPTHS = (0.3, 0.03, 0.003, 0.0003)
@@ -24,9 +24,9 @@ class Warp:
     def for_values(cls, xy: Floats, values: Floats, noise: Floats) -> "Warp":
         """The one that makes the steps between neighbours likeliest, as in Box and Cox's method."""
         span = float(np.ptp(values))
-        if len(values) < _FEWEST or not span or values.min() < -0.02 * span:
+        if len(values) < _FEWEST or not span or not -0.02 * span <= values.min() < span:
             return cls()
-        neighbours = KDTree(xy).query(xy, 4)[1][:, 1:]
+        neighbours = squared_gaps(xy).argpartition(3)[:, :3]
 
         def misfit(warp: Warp) -> float:
             warped, slope = warp.apply(values), warp.slope(values)

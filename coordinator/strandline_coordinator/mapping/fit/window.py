@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from strandline.arrays import Floats, Ints
 from strandline_coordinator.mapping.fit.bins import Bins
-from strandline_coordinator.mapping.fit.kernels import Kernels
+from strandline_coordinator.mapping.fit.kernels import Kernels, squared_gaps
 from strandline_coordinator.mapping.fit.pixels import resample
 from strandline_coordinator.mapping.fit.regression import Posterior
 from strandline_coordinator.mapping.points import Points, shares_above
@@ -42,7 +41,7 @@ class Window:
         """Kernels from as narrow as the bins can show to wider than the tile, the narrow weak."""
         width = self.narrowest
         if width is None:
-            gaps = np.asarray(KDTree(centres).query(centres, 2)[0])[:, 1]
+            gaps = np.sqrt(squared_gaps(centres).min(axis=1))
             width = float(np.clip(0.8 * np.sort(gaps)[len(gaps) // 3], 1 / 128, 1 / 8))
         count = int(np.clip(np.ceil(np.log(_WIDEST / width) / np.log(_WIDTH_RATIO)), 1, 6))
         widths = np.geomspace(width, max(_WIDEST, 2 * width), count + 1)

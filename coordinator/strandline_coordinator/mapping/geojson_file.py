@@ -1,0 +1,38 @@
+"""Reading the shapes in a user's GeoJSON file."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import shapely
+from shapely.errors import ShapelyError
+from shapely.geometry import shape
+
+from strandline.errors import StrandlineError
+
+MAX_BYTES = 64 * 2**20
+
+
+def read_geojson(path: Path) -> list[shapely.Geometry]:
+    """Its points, lines and polygons, one by one, in the file's coordinates less any height."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is over {MAX_BYTES >> 20} MiB; clip it to the survey")
+        return list(_shapes(json.loads(path.read_bytes())))
+    except OSError as error:
+        raise StrandlineError(f"{path} cannot be read: {error.strerror}") from None
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise StrandlineError(f"{path} is not GeoJSON: {error}") from None
+    except (ValueError, TypeError, LookupError, AttributeError, ShapelyError) as error:
+        raise StrandlineError(f"{path} cannot be used as GeoJSON: {error}") from None
+
+
+def _shapes(item: Any) -> Iterator[shapely.Geometry]:
+    if isinstance(item, list):
+        for each in item:
+            yield from _shapes(each)
+    elif isinstance(item, dict) and item.get("coordinates"):
+        yield from shapely.get_parts(shapely.force_2d(shape(item)))
+    elif isinstance(item, dict):
+        yield from _shapes([item.get(key) for key in ("features", "geometry", "geometries")])

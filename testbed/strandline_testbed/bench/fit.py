@@ -1,0 +1,136 @@
+"""`strandline bench fit`."""
+
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import click
+import numpy as np
+from scipy.interpolate import griddata
+
+from strandline.mission import Mission
+from strandline.model.boundary import Boundary
+from strandline.model.field import Field
+from strandline_testbed.bench.field_base import DirectBase
+from strandline_testbed.bench.tables import markdown_table
+from strandline_testbed.scenarios import Scenario, make_scenario
+
+_NODES, _REFITS = 20, 4
+_PLACES, _PLACES_AT_ONCE = 1_000_000, 16_384  # as `classify` takes them
+_GRID = 512
+
+Bodies = dict[str, list[bytes]]
+
+
+@click.command()
+@click.option("--seed", default=1000, show_default=True)
+@click.option("--readings", type=click.IntRange(100_000), default=1_000_000, show_default=True)
+def fit(seed: int, readings: int) -> None:
+    """How long a large survey's field takes to fit, to refit and to read.
+
+    The survey grows in two ways: by sounding the same ground more closely, and more widely.
+    """
+    rows = []
+    # Fresh processes, started before this one grows, so that their peak memory is the fit's.
+    pools = [multiprocessing.get_context("spawn").Pool(1) for _ in range(2)]
+    dense = make_scenario("hills", seed, readings=readings // _NODES)
+    tenth = make_scenario("hills", seed, readings=readings // _NODES // 10)
+    small = _refit_seconds(tenth.mission, tenth.bodies())
+    for growth, scenario in (("more closely", dense), ("more widely", _side_by_side(tenth, 10))):
+        with pools.pop() as pool:
+            cold, peak, refit, field = pool.apply(_measure, (scenario.mission, scenario.bodies()))
+        what = f"{readings:,} readings, {growth}"
+        rows.append(
+            _row(f"Cold fit of {what} ({peak:.0f} MiB)", cold, "`griddata`", _griddata(scenario))
+        )
+        rows.append(_row(f"Refit after one summary, {what}", refit, "a tenth of them", small))
+    rows.append(_row(f"Classify {_PLACES:,} places", *_classify(Field.decode(field))))
+    click.echo(markdown_table(["Job", "CPU seconds", "Yardstick", "Its seconds", "Ratio"], rows))
+
+
+def _row(job: str, seconds: float, yardstick: str, its_seconds: float) -> list[str]:
+    return [job, f"{seconds:.2f}", yardstick, f"{its_seconds:.2f}", f"{seconds / its_seconds:.2f}"]
+
+
+def _seconds(job: Callable[[], object]) -> float:
+    started = time.process_time()
+    job()
+    return time.process_time() - started
+
+
+def _side_by_side(scenario: Scenario, copies: int) -> Scenario:
+    """As many fleets, each on its own copy of the ground."""
+    west, south, east, north = scenario.mission.area
+    shifts = [np.array(divmod(copy, 2)) * (east - west, north - south) for copy in range(copies)]
+    tracks = {
+        f"{name}-{copy}": replace(track, world=track.world + shift)
+        for copy, shift in enumerate(shifts)
+        for name, track in scenario.tracks.items()
+    }
+    area = (west, south, *((east, north) + shifts[-1]).tolist())
+    return replace(scenario.with_settings(area=area), tracks=tracks)
+
+
+def _measure(mission: Mission, bodies: Bodies) -> tuple[float, float, float, bytes]:
+    base, last = _all_but_the_last(mission, bodies)
+    cold = _seconds(base.fit)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        2**20 if sys.platform == "darwin" else 2**10
+    )
+    return cold, peak, _refits(base, last), base.fit().field.encode()
+
+
+def _refit_seconds(mission: Mission, bodies: Bodies) -> float:
+    base, last = _all_but_the_last(mission, bodies)
+    base.fit()
+    return _refits(base, last)
+
+
+def _all_but_the_last(mission: Mission, bodies: Bodies) -> tuple[DirectBase, dict[str, bytes]]:
+    """A base that lacks one summary from each of a few nodes, and those summaries."""
+    last = {node: bodies[node][-1] for node in list(bodies)[:_REFITS]}
+    rest = {node: each[: len(each) - (node in last)] for node, each in bodies.items()}
+    return DirectBase(mission, rest), last
+
+
+def _refits(base: DirectBase, last: dict[str, bytes]) -> float:
+    seconds = []
+    for node, body in last.items():
+        base.add(node, body)
+        seconds.append(_seconds(lambda: base.fit().field.encode()))
+    return float(np.mean(seconds))
+
+
+def _griddata(scenario: Scenario) -> float:
+    tracks = scenario.tracks.values()
+    cells = scenario.mission.frame.to_cells(np.vstack([track.world for track in tracks]))
+    values = np.concatenate([track.values for track in tracks])
+    axes = np.linspace(cells.min(axis=0), cells.max(axis=0), _GRID).T
+    return _seconds(lambda: griddata(cells, values, np.stack(np.meshgrid(*axes), axis=-1)))
+
+
+def _classify(field: Field) -> tuple[float, str, float]:
+    """Beside the base's map of format 1, which had 256 pixels a side whatever the survey."""
+    extents = np.array([tile.extent for tile in field.tiles if tile.is_surveyed])
+    low, high = extents[:, :2].min(axis=0), extents[:, 2:].max(axis=0)
+    weights, coverage = np.ones((256, 256), np.int8), np.ones((32, 32), np.bool_)
+    old = Boundary((low[0], low[1], high[0], high[1]), weights, 1, coverage)
+    cells = np.random.default_rng(0).uniform(low, high, (_PLACES, 2))
+    batches = np.split(cells, range(_PLACES_AT_ONCE, _PLACES, _PLACES_AT_ONCE))
+
+    def read_all(is_old: bool) -> None:
+        for batch in batches:
+            if is_old:
+                old.labels(batch), old.probability(batch), old.surveyed(batch)
+            else:
+                (places := field.at(batch)).labels(), places.probability(), places.surveyed
+
+    return (
+        _seconds(partial(read_all, False)),
+        "a map of format 1",
+        _seconds(partial(read_all, True)),
+    )
