@@ -108,7 +108,7 @@ def test_a_damaged_store_is_unhealthy_on_every_route(tmp_path, serve):
     for path in ("/healthz", "/api/report", "/download/map.png"):
         status, cause = fetch(url, path)
         assert status == 503 and b"coordinator.db" in cause
-    assert b'fault="damaged"} 1' in fetch(url, "/metrics")[1]
+    assert b'fault="unreadable"} 1' in fetch(url, "/metrics")[1]
 
 
 def test_with_a_token_every_other_route_asks_for_it(base, serve):

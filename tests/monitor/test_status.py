@@ -188,14 +188,10 @@ def test_a_damaged_or_missing_store_gets_a_message(tmp_path):
         base.hear("a")
     path = tmp_path / "coordinator.db"
     whole = path.read_bytes()
-    outcomes = set()
-    for page in range(0, len(whole), 4096):
+    for page in range(2 * 4096, len(whole), 4096):
         path.write_bytes(whole[:page] + b"\xff" * 1024 + whole[page + 1024 :])
         result = run_status(tmp_path)
-        outcomes.add(
-            (result.exit_code, "unhealthy" in result.output and str(path) in result.output)
-        )
-    assert (1, True) in outcomes <= {(1, True), (0, False)}
+        assert result.exit_code == 1 and f"{path}: it is damaged" in result.output
 
 
 def test_a_watched_screen_counts_the_nodes_that_do_not_fit(base):

@@ -73,7 +73,7 @@ def test_a_tile_address_puts_the_map_on_web_mercator():
         ("https://tiles.example/chart.png", None, "underlay must be"),
         ("https://tiles.example;script-src/{z}/{x}/{y}", None, "underlay must be"),
         ("https://tiles.example/{z}/{x}/{y}?key={key}", None, "put a value for {key}"),
-        ("missing.geojson", None, "cannot read"),
+        ("missing.geojson", None, "cannot be read"),
         ("missing.mbtiles", None, "cannot read"),
         ("chart.mbtiles", "rubbish", "as MBTiles"),
         ("coast.json", "[1, 2", "not GeoJSON"),

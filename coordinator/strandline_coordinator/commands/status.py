@@ -14,7 +14,7 @@ from strandline.cli.options import EXISTING_FOLDER
 from strandline_coordinator.reporting import attention
 from strandline_coordinator.reporting.snapshot import Unreadable, faults_of, is_healthy, snapshot
 from strandline_coordinator.reporting.status_screen import attention_lines, status_screen
-from strandline_coordinator.storage.store import FILE_NAME
+from strandline_coordinator.storage.store import FILE_NAME, check_store
 
 _REFRESH_INTERVAL = 2.0
 
@@ -30,7 +30,7 @@ def status(folder: Path, watch: bool) -> None:
     """
     console = Console()
     if not watch:
-        screen, is_well = _look(folder)
+        screen, is_well = _look(folder, checks_all=True)
         console.print(screen, soft_wrap=True)
         sys.exit(0 if is_well else 1)
     with suppress(KeyboardInterrupt):
@@ -44,10 +44,14 @@ def status(folder: Path, watch: bool) -> None:
             time.sleep(_REFRESH_INTERVAL)
 
 
-def _look(folder: Path, height: int | None = None) -> tuple[Text, bool]:
+def _look(
+    folder: Path, height: int | None = None, *, checks_all: bool = False
+) -> tuple[Text, bool]:
     """The screen, and whether the coordinator is healthy."""
     try:
         with snapshot(folder) as store:
+            if checks_all:  # The screen itself reads little of the store.
+                check_store(store.db)
             return status_screen(store, time.time(), height), is_healthy(faults_of(folder))
     except Unreadable as error:
         if not (folder / FILE_NAME).exists():

@@ -23,10 +23,7 @@ from strandline_coordinator.monitor.picture import MOST_PIXELS, View
 from strandline_coordinator.monitor.source import Source
 from strandline_coordinator.monitor.store_reader import StoreReader
 from strandline_coordinator.reporting.overview import report
-from strandline_coordinator.reporting.snapshot import (
-    Unreadable,
-    faults_of,
-)
+from strandline_coordinator.reporting.snapshot import Unreadable, faults_of
 from strandline_coordinator.storage.store import Store
 
 _JSON = "application/json"

@@ -14,9 +14,10 @@ from shapely.geometry.base import BaseGeometry
 
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
+from strandline_coordinator.mapping.geojson_file import read_geojson
 from strandline_coordinator.monitor.plane import MERCATOR_LIMIT, Plane
 
-MOST_GEOJSON_BYTES = 64 * 2**20
+_PLACEHOLDERS = {"{s}", "{z}", "{x}", "{y}", "{r}"}  # that Leaflet fills in
 _IMAGES = b"\x89PNG", b"\xff\xd8", b"RIFF"
 
 
@@ -45,9 +46,7 @@ def describe_underlay(mission: Mission) -> dict[str, Any]:
             "give this mission a GeoJSON underlay"
         )
     if kind == "address":
-        if unknown := set(re.findall(r"\{.*?\}", mission.underlay)) - {
-            *map("{{{}}}".format, "szxyr")
-        }:
+        if unknown := set(re.findall(r"\{.*?\}", mission.underlay)) - _PLACEHOLDERS:
             raise StrandlineError(f"in the tile address, put a value for {min(unknown)}")
         return described | {"address": mission.underlay}
     with _mbtiles(mission.underlay) as db:
@@ -99,7 +98,8 @@ def _mbtiles(path: str) -> Iterator[sqlite3.Connection]:
 
 def _shapes(mission: Mission, path: Path) -> dict[str, list[list[float]]]:
     """Rings, lines and points near the mission's area, each as x, y, x, y and so on."""
-    parts = np.array(list(_near_area(mission, _read_geojson(path))), object)
+    whole = shapely.GeometryCollection(read_geojson(path))
+    parts = np.array(list(_near_area(mission, whole)), object)
     if not len(parts):
         raise StrandlineError(
             f"nothing in {path} lies near the mission's area; its coordinates must be "
@@ -115,17 +115,6 @@ def _shapes(mission: Mission, path: Path) -> dict[str, list[list[float]]]:
         ]
         for kind, shapes in kinds.items()
     }
-
-
-def _read_geojson(path: Path) -> BaseGeometry:
-    try:
-        if path.stat().st_size > MOST_GEOJSON_BYTES:
-            raise StrandlineError(f"{path} is over {MOST_GEOJSON_BYTES >> 20} MiB; clip it")
-        return shapely.from_geojson(path.read_text("utf-8-sig", "replace"))
-    except OSError as error:
-        raise StrandlineError(f"cannot read {path}: {error.strerror}") from error
-    except shapely.errors.GEOSException as error:
-        raise StrandlineError(f"{path} is not GeoJSON: {str(error)[:200]}") from error
 
 
 def _near_area(mission: Mission, shape: BaseGeometry) -> Iterator[BaseGeometry]:

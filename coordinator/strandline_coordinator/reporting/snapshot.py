@@ -34,7 +34,7 @@ def faults_of(folder: Path, error: Unreadable | None = None) -> list[Fault]:
     """Those that the coordinator has recorded, and the one that a reader has met."""
     faults = read_health(folder)
     if error is not None and all(fault.code != "damaged" for fault in faults):
-        faults.append(Fault("damaged", str(error)))
+        faults.append(Fault("unreadable", str(error)))
     return faults
 
 

@@ -22,7 +22,8 @@ export const quantity = (value, unit = "") =>
 /** To the digits that its deviation leaves a meaning. */
 export function estimated(value, deviation, unit) {
   const digits = Math.min(Math.max(1 - Math.floor(Math.log10(deviation)), 0), 12);
-  return `${value.toFixed(digits).replace("-", "−")} ± ${deviation.toFixed(digits)} ${unit}`.trim();
+  const [middle, spread] = [value, deviation].map((number) => number.toFixed(digits));
+  return `${middle.replace("-", "−")} ± ${spread} ${unit}`.trim();
 }
 
 export function bytes(number) {
