@@ -23,6 +23,11 @@ TOTALS = {
 }
 
 
+def soundings(count, seed):
+    """None is exactly 0, which would mean that the sounder found no bottom."""
+    return [reading._replace(value=reading.value + 0.5) for reading in walk(count, seed)]
+
+
 def wait_for_totals(page, batch="baseline_values_bytes"):
     """Until the page's totals equal /api/report, which is returned."""
     totals = TOTALS | {batch: "#bytes-batch"}
@@ -71,10 +76,10 @@ def test_the_page_follows_a_fleet_through_a_lost_node_coordinator_and_broker(
         page.locator("#legend").get_by_label("nodes").uncheck()
 
         first, second = fleet.agent("first"), fleet.agent("second")
-        type_in(first, walk(600, seed=1))
+        type_in(first, soundings(600, seed=1))
         early = wait_for_map(page, 600)
         expect(page.locator("#empty")).to_be_hidden()
-        type_in(second, walk(900, seed=2))
+        type_in(second, soundings(900, seed=2))
         assert wait_for_map(page, 1500) != early
         assert wait_for_totals(page)["nodes"] == 2
 
@@ -85,7 +90,7 @@ def test_the_page_follows_a_fleet_through_a_lost_node_coordinator_and_broker(
 
         coordinator.kill()
         expect(page.get_by_role("alert")).to_contain_text("Lost the coordinator")
-        type_in(first, walk(500, seed=3))
+        type_in(first, soundings(500, seed=3))
         coordinator = start_coordinator()
         wait_for_map(page, 2000)
         expect(page.locator("#alert")).to_be_hidden()

@@ -31,7 +31,7 @@ State = Literal["live", "late", "silent"]
 #: A node in a word, the most urgent first. Only `live` says that all is well.
 CONDITIONS = "refused", "faulty", "silent", "late", "live", "signed off", "revoked"
 
-_MONTH = 30 * 86_400
+_MONTH, _SHORTEST_RUN = 30 * 86_400, 60
 _LINKS: dict[int, str] = {
     LinkKind.MQTT: "MQTT",
     LinkKind.LORAWAN: "LoRaWAN",
@@ -160,7 +160,7 @@ def node_views(
 
 def monthly_bytes(mission: Mission, status: Status) -> int | None:
     """Both directions, in 30 days of running as it has so far. None while that is too early."""
-    if status.uptime < mission.flush_interval:
+    if status.uptime < max(mission.flush_interval, _SHORTEST_RUN):
         return None
     billed = max(status.uplink_bytes + status.downlink_bytes, status.tcp_bytes * mission.bill_tcp)
     return round(billed * _MONTH / status.uptime)
