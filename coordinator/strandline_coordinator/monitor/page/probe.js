@@ -36,7 +36,7 @@ export class Probe {
 
   #write({ label, probability, surveyed, estimate, deviation }, question) {
     if (JSON.stringify(question) !== JSON.stringify(this.#question)) return;
-    if (!surveyed) return this.#fill("Not surveyed", "The map does not know this place");
+    if (!surveyed) return this.#fill("Not surveyed", "No reading tells of it");
     const { above, below, unit } = this.#words;
     const [name, chance] = label > 0 ? [above, probability] : [below, 1 - probability];
     const likely = chance > 0.99 ? "over 99% likely" : `${Math.round(100 * chance)}% likely`;
