@@ -11,13 +11,12 @@ from typing import Self, TypeVar
 from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline.protocol.status import Status
-from strandline.transport.link import NodeLink, NodeSetup
+from strandline.transport.link import NodeSetup
 from strandline.transport.mqtt.broker import Broker
 from strandline.transport.registry import node_links
-from strandline.transport.tasks import run_together
-from strandline.transport.traffic import Traffic
 from strandline_agent.clock import Clock
 from strandline_agent.core.node import SYNC_SHARE, Node, Progress
+from strandline_agent.links import Links
 from strandline_agent.reading import Item
 from strandline_agent.storage.journal import Bookmark
 
@@ -59,8 +58,7 @@ class NodeRuntime:
             on_frame=self._on_frame,
             on_change=self._on_link_change,
         )
-        self._links = node_links(links, setup)
-        self._link: NodeLink | None = None  # the one in use
+        self._links = Links(node_links(links, setup), on_loss=self._on_link_loss)
         self._tick = min(1.0, mission.sync_interval * (1 - SYNC_SHARE), mission.flush_interval / 2)
         self._worker = worker or ThreadPoolExecutor(1, thread_name_prefix="node")
         self._items: list[Item] = []
@@ -74,8 +72,8 @@ class NodeRuntime:
     async def __aenter__(self) -> Self:
         self.node = await self._on_worker(lambda: self._open_node(self._clock.now()))
         self.progress, self.bookmarks = self.node.progress(), self.node.bookmarks()
-        self._attend()
-        self._linking = asyncio.create_task(run_together(link.run() for link in self._links))
+        self._links.attend(self.progress, self.node.mission)
+        self._linking = asyncio.create_task(self._links.run())
         self._working = asyncio.create_task(self._work())
         self._linking.add_done_callback(lambda _: self._stepped.set())
         self._working.add_done_callback(lambda _: self._stepped.set())
@@ -87,13 +85,12 @@ class NodeRuntime:
         try:
             await self._working
             await self._step(self.node.leave)
-            if self._link is not None:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._link.drain(), DRAIN_TIMEOUT)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._links.drain(), DRAIN_TIMEOUT)
         finally:
             self._linking.cancel()
             await asyncio.wait([self._linking])
-            self.node.count_traffic(self._take_traffic())
+            self.node.count_traffic(self._links.take_traffic())
             self.final: Status = await self._on_worker(self.node.close)
 
     async def add(self, items: Sequence[Item], bookmark: Bookmark | None = None) -> None:
@@ -164,36 +161,20 @@ class NodeRuntime:
     @property
     def _can_settle(self) -> bool:
         """Where each frame down needs a session, asking costs more than the answer is worth."""
-        limits = None if self._link is None else self._link.limits()
+        limits = self._links.limits()
         return limits is not None and not limits.answers_only
 
     def _on_frame(self, frame: bytes) -> None:
         if len(self._events) < _MAX_EVENTS:
             self._tell(partial(self.node.receive, frame))
 
-    def _choose_link(self) -> None:
-        """The cheapest that is up. One that has not failed yet is waited for."""
-        chosen = next((link for link in self._links if not link.is_down), None)
-        if chosen is not None and chosen.limits() is None:
-            chosen = None
-        if self._link not in (None, chosen):
-            # Even if another is up by the next step, what was under way may be lost.
-            self._tell(partial(self.node.set_link, None))
-        self._link = chosen
-
     def _on_link_change(self) -> None:
-        self._choose_link()
+        self._links.choose()
         self._wake.set()
 
-    def _attend(self) -> None:
-        for link in self._links:
-            link.attend(self.progress, self.node.mission, is_spare=self._link not in (None, link))
-
-    def _take_traffic(self) -> Traffic:
-        traffic = Traffic()
-        for link in self._links:
-            traffic.add(link.take_traffic())
-        return traffic
+    def _on_link_loss(self) -> None:
+        """What was under way may be lost, so the node must know even if it is back in a moment."""
+        self._tell(partial(self.node.set_link, None))
 
     def _tell(self, event: Callable[[], None]) -> None:
         self._events.append(event)
@@ -209,12 +190,11 @@ class NodeRuntime:
                 timer.cancel()
 
     async def _step(self, act: Callable[[float], list[bytes]]) -> None:
-        self._choose_link()
-        link = self._link
-        limits = None if link is None else link.limits()
+        self._links.choose()
+        link, limits = self._links.in_use, self._links.limits()
         items, bookmark, events = self._items, self._bookmark, self._events
         self._items, self._bookmark, self._events = [], None, []
-        now, traffic = self._clock.now(), self._take_traffic()
+        now, traffic = self._clock.now(), self._links.take_traffic()
         utc = self._clock.utc() if items else None
 
         def work() -> tuple[list[bytes], Progress]:
@@ -231,7 +211,7 @@ class NodeRuntime:
         if link is not None:
             for frame in outgoing:
                 link.send(frame)
-        self._attend()
+        self._links.attend(self.progress, self.node.mission)
         self.steps += 1
         self._stepped.set()
 

@@ -80,7 +80,9 @@ def test_the_services_make_a_map_and_export_every_metric_on_the_dashboard(open_f
 def test_mounted_logs_are_replayed_whole(open_folder):
     logs = open_folder / "our logs"
     logs.mkdir()
-    rows = (f"{step + 10**7 * (step > 100)},52.5,{5 + step / 200},{step}\n" for step in range(200))
+    rows = (
+        f"{step + 10**7 * (step > 100)},52.5,{5 + step / 200},{step + 1}\n" for step in range(200)
+    )
     (logs / "skiff.csv").write_text("time,lat,lon,depth\n" + "".join(rows) + "0,52.6,5.5,1\n")
     settings = {"LOGS": str(logs), "VALUE": "depth", "THRESHOLD": "90", "SPEED": "3000"}
     with LocalCompose(open_folder, **settings) as compose:

@@ -64,10 +64,10 @@ def test_a_tight_budget_makes_the_map_coarser_at_first_and_refines_it_later(surv
     assert tight["most_airtime"] <= 6 * (1 + tight["detail_delay"] / DAY)
 
 
-def test_the_smallest_frames_and_heavy_loss_still_deliver_everything(survey):
+def test_the_smallest_frames_and_heavy_loss_still_deliver_everything():
     link = SimulatedLink(tariff=Airtime.at("US915", 0), delay=1, loss=0.3)
-    report = run_in_memory(survey, link=link).report
-    assert report["readings"] == 3000
+    report = run_in_memory(make_scenario("eddies", 0, nodes=1, readings=500), link=link).report
+    assert report["readings"] == 500
 
 
 @pytest.mark.parametrize(

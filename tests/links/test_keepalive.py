@@ -33,7 +33,7 @@ def idle_for_a_day(keepalive, drops_after):
 
 def test_the_default_learns_a_carriers_timeout():
     keepalive = Keepalive.for_node(square_mission())
-    assert keepalive.seconds > square_mission().heartbeat_interval
+    assert keepalive.seconds > square_mission().slow_heartbeat_interval
     assert idle_for_a_day(keepalive, lambda now: 240) == 4
     assert 120 < keepalive.seconds < 240
 
@@ -41,7 +41,7 @@ def test_the_default_learns_a_carriers_timeout():
 def test_outages_do_not_shorten_the_default():
     keepalive = Keepalive.for_node(square_mission())
     assert idle_for_a_day(keepalive, lambda now: 0 if 30_000 < now < 40_000 else 1000) > 4
-    assert keepalive.seconds == 1200
+    assert keepalive.seconds == 2400
 
 
 def test_a_keepalive_in_the_mission_is_kept_and_a_better_one_is_named(caplog):
@@ -84,12 +84,12 @@ async def test_a_refused_keepalive_is_named_and_the_brokers_is_used(
         NodeRuntime(mission, "a", tmp_path / "a", broker) as node,
     ):
         await node.until(lambda progress: progress.in_touch)
-    assert "refuses a keepalive of 1200 s; using 120 s" in caplog.text
+    assert "refuses a keepalive of 2400 s; using 120 s" in caplog.text
 
 
 def test_doctor_names_a_refused_keepalive(strict_broker, tmp_path):
     printed = invoke("doctor", init(tmp_path, strict_broker.url), "--wait", 1).output
-    assert "refuses a keepalive of 1200 s, and takes 120 s" in printed
+    assert "refuses a keepalive of 2400 s, and takes 120 s" in printed
     assert "password" not in printed
 
 

@@ -22,7 +22,6 @@ from strandline.mission.file import load_mission
 from strandline.transport.mqtt.credentials import broker_with_credentials
 from strandline_agent.commands.agent import run_node
 from strandline_agent.runtime import NodeRuntime
-from strandline_testbed.logged_fleet import read_fleet
 from strandline_testbed.tracks import Track
 from strandline_testbed.voyage import Voyage
 
@@ -122,6 +121,8 @@ def _simulated(name: str, count: int, settings: dict[str, Any]) -> tuple[Mission
 
 
 def _logged(logs: Path, settings: dict[str, Any]) -> tuple[Mission, dict[str, Track]]:
+    from strandline_testbed.logged_fleet import read_fleet  # which needs scipy too
+
     paths = sorted(logs.glob("[!.]*")) if logs.is_dir() else [logs]
     paths = [path for path in paths if path.is_file() and path.suffix != ".toml"]
     if not paths:

@@ -26,7 +26,7 @@ class Keepalive:
         """By default, long enough that heartbeats leave no need to ping."""
         if mission.keepalive is not None:
             return cls(mission.keepalive)
-        seconds = round(mission.heartbeat_interval * 4 / 3)
+        seconds = round(mission.slow_heartbeat_interval * 4 / 3)
         return cls(min(max(seconds, _SHORTEST), _LONGEST), adapts=True)
 
     def note_connection(self, now: float) -> None:
