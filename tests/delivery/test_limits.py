@@ -141,3 +141,11 @@ def test_an_unwritable_disk_fills_a_bounded_buffer_and_counts_the_rest(world, mo
     world.hear_statuses()
     assert (world.report["readings"], world.report["skipped"]) == (300, {"buffer_full": 200})
     assert "disk_full" not in world.view().troubles
+
+
+def test_a_large_fleet_gets_a_new_boundary_in_turns(world, monkeypatch):
+    monkeypatch.setattr("strandline_coordinator.core.boundaries._TURNS_A_COMMIT", 2)
+    nodes = [world.start(f"n{index}") for index in range(7)]
+    nodes[0].add(walk(100), world.now)
+    world.run(20)
+    assert all(node.boundary.sheets == world.coordinator.fit.offer.sheets for node in nodes)

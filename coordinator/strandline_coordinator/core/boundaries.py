@@ -1,7 +1,9 @@
 """Which boundary each node is believed to have, and what it can afford to be sent."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 from strandline.errors import WireError
 from strandline.model.boundary_atlas import Atlas
@@ -16,6 +18,8 @@ _REMEMBERED = 6
 _ENVELOPE = 128  # a parcel's own bytes, and MQTT's header with the longest topic
 _PARCEL_BYTES = 8
 _LEAST_ROOM = 8
+#: A difference takes milliseconds to choose, and acks must not wait for a large fleet's.
+_TURNS_A_COMMIT = 64
 # A version 1 node's messages may cross a push, and still name its old boundary.
 _PUSH_IN_FLIGHT = 8.0
 
@@ -35,6 +39,8 @@ class Boundaries:
         self._unwritten: set[str] = set()
         self._offer: Offer | None = None
         self._version = 0
+        self._turns = _TURNS_A_COMMIT
+        self._queue: dict[str, None] = {}
         self._whole: bytes | None = None
 
     @property
@@ -49,6 +55,13 @@ class Boundaries:
         is_usable = offer is not None and self._store.mission.pushes_boundary
         self._offer, self._version = offer if is_usable else None, version
         self._whole = self._offer.version_1() if self._offer else None
+
+    def next_round(self) -> list[str]:
+        """Some of the nodes that have had to wait for their turn."""
+        self._turns, names = _TURNS_A_COMMIT, list(islice(self._queue, _TURNS_A_COMMIT))
+        for name in names:
+            del self._queue[name]
+        return names
 
     def believed_tag(self, node: str, now: float) -> int | None:
         atlases = self._copy(node, now).atlases
@@ -67,6 +80,10 @@ class Boundaries:
         mission = self._store.mission
         if self._offer is None or node.talk.asked_threshold != mission.threshold:
             return None
+        self._turns -= 1
+        if self._turns < 0 and not final:
+            self._queue[node.node] = None
+            return None
         copy = self._copy(node.node, now)
         # A node that is about to stop gets no later chance, so it may borrow a day's budget.
         overdraft = mission.downlink_bytes_per_day * final
@@ -80,7 +97,7 @@ class Boundaries:
             return None
         found = self._offer.difference(node.node, atlas, most, final=final)
         if found is not None:
-            copy.budget.take(len(found) + _PARCEL_BYTES + limits.overhead, now, overdraft=DAY * 1e9)
+            copy.budget.take(len(found) + _PARCEL_BYTES + limits.overhead, now, overdraft=math.inf)
             copy.atlases = [*copy.atlases[1 - _REMEMBERED :], atlas.apply(found)]
             self._unwritten.add(node.node)
         if copy.atlases and copy.atlases[-1].tag:

@@ -141,7 +141,8 @@ class Coordinator:
             self._notes, self._ingest.batch, self._sample_is_stale = {}, Batch(), True
         outgoing = [(name, frame) for name, frames in batch.refusals.items() for frame in frames]
         outgoing += self._do_chores(now, at_once=bool(batch.pulled or batch.has_other_threshold))
-        outgoing += self._answer(batch, now)
+        waited = self._boundaries.next_round()
+        outgoing += self._answer(batch, now) + self._to_all(now, poll=None, names=waited)
         if was_failing and not self.is_failing:
             self._schedule.is_forced = self._evidence_upto > 0  # The map may not have been saved.
         if was_failing or stood_by:
@@ -281,11 +282,14 @@ class Coordinator:
                 self._fleet.trim(member)
         return outgoing
 
-    def _to_all(self, now: float, *, poll: int | None) -> Outgoing:
+    def _to_all(self, now: float, *, poll: int | None, names: list[str] | None = None) -> Outgoing:
         """To the nodes that can be reached without their speaking first."""
+        members = self._fleet.members
         return [
             frame
-            for member in self._fleet.members.values()
+            for member in (
+                members.values() if names is None else filter(None, map(members.get, names))
+            )
             if member.latest and not member.latest.talk.answers_only
             for frame in self._send(member, member.latest, now, poll, settled=False)
         ]

@@ -42,11 +42,8 @@ class Downlink:
             return self._answer_1(node, limits, now, has_ack=poll is not None, settled=settled)
         is_live = is_present and node is member.latest
         if limits.answers_only:
-            return (
-                self._one_frame(member, node, now, poll, settled)
-                if is_live or poll is not None
-                else []
-            )
+            is_wanted = is_live or poll is not None
+            return self._one_frame(member, node, now, poll, settled) if is_wanted else []
         frames = self._errand_frames(node, limits, now) if is_live else []
         for _ in range(_MOST_DIFFERENCES_AT_ONCE * is_live):
             parcel = self._difference(node, limits.largest_frame - _FULL_ACK, limits, now, settled)
