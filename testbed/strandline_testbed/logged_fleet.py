@@ -21,7 +21,7 @@ from strandline_agent.sources.logs import open_log
 from strandline_agent.sources.logs.explanation import why_no_readings
 from strandline_agent.sources.logs.log import Log, NoPositions, NoValues
 from strandline_agent.sources.logs.source import check_frame
-from strandline_agent.sources.screen import Screen
+from strandline_agent.sources.screen import Screen, maps_heights
 from strandline_agent.sources.source import Request
 from strandline_testbed.logged import joining
 from strandline_testbed.logged.account import describe
@@ -151,6 +151,7 @@ class _FleetReader:
                 unit=self.mission.unit,
                 present=present,
                 around_zero=around_zero or not log.request.wants_positions,
+                keeps_zero=maps_heights(self.mission),
                 has_times=log.has_times,
             )
 

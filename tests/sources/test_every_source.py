@@ -118,3 +118,11 @@ async def test_a_stop_loses_nothing_that_the_screen_has_yet_to_judge(reading):
         await until(lambda: source.status.value_age is not None)
         await until(lambda: items or source.status.value_age > 0)
     assert [item.value for item in items] == [2]
+
+
+async def test_zero_is_kept_where_depths_are_heights_about_a_datum(reading):
+    track = [each._replace(value=(0, 42949672.9, 2)[n]) for n, each in enumerate(voyage(3))]
+    async with reading(track, replace(DEPTHS, threshold=2, offset=2)) as (_, items):
+        await until(lambda: len(items) == len(track))
+    readings, skipped = split(items)
+    assert ([each.value for each in readings], skipped) == ([0, 2], {"no_bottom": 1})

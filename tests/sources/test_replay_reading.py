@@ -179,3 +179,8 @@ def test_one_survey_keeps_its_resolution_and_a_far_one_stays_within_limits(fleet
     lines = [each for n in range(4) for each in voyage(200, NOON + 999 * n, lat=52.5 + n / 200)]
     assert fleet_of(table(lines)).mission.side == 4096
     assert fleet_of(table(TRACK), table(voyage(lon=150))).mission.side > 1e6
+
+
+def test_zero_is_kept_where_depths_are_heights_about_a_datum(fleet_of):
+    log = table([each._replace(value=each.value - 3) for each in TRACK])
+    assert len(rows_of(fleet_of(log, threshold=0))) == len(rows_of(fleet_of(log))) + 1 == 12

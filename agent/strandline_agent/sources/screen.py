@@ -31,6 +31,11 @@ def is_sounding(value: str | None) -> bool:
     return is_depth and not any(word.startswith(_OTHER_DEPTHS) for word in words)
 
 
+def maps_heights(mission: Mission) -> bool:
+    """A depth divided at or below 0 is a height about a datum, of which 0 is an ordinary value."""
+    return mission.threshold is not None and mission.threshold - mission.offset <= 0
+
+
 class Screen:
     """For one node's readings. Each item taken gives exactly one back, in the same order.
 
@@ -46,13 +51,14 @@ class Screen:
         unit: str | None,
         present: float,
         around_zero: bool = False,
+        keeps_zero: bool = False,
         has_times: bool = True,
         note: Callable[[str], None] = lambda text: None,
     ) -> None:
         self.clock = ClockRepair(present, note)
         self._planar, self._has_times = planar, has_times
         self._near_zero = 0 if planar or around_zero else NEAR_ZERO
-        self._is_sounding = is_sounding(value)
+        self._is_sounding, self._keeps_zero = is_sounding(value), keeps_zero
         metres = metres_in(unit)
         self._deepest = _DEEPEST_SEA / metres if metres else _DEEPEST_IN_ANY_UNIT
         self._distance = jumps.planar_distance if planar else jumps.metres_between
@@ -66,7 +72,11 @@ class Screen:
     @classmethod
     def for_mission(cls, mission: Mission, present: float, **more: Any) -> "Screen":
         around_zero = max(map(abs, mission.area)) < AROUND_ZERO
-        more = {"value": mission.value, "unit": mission.unit} | more
+        more = {
+            "value": mission.value,
+            "unit": mission.unit,
+            "keeps_zero": maps_heights(mission),
+        } | more
         return cls(planar=mission.planar, present=present, around_zero=around_zero, **more)
 
     @property
@@ -94,7 +104,8 @@ class Screen:
             return Skip("missing_value")
         if abs(x) < self._near_zero > abs(y):
             return Skip("void_fix")
-        is_no_bottom = self._is_sounding and (value == 0 or abs(value) > self._deepest)
+        is_zero = value == 0 and not self._keeps_zero
+        is_no_bottom = self._is_sounding and (is_zero or abs(value) > self._deepest)
         if is_no_bottom or _NOT_AVAILABLE <= value < _NOT_AVAILABLE + 1:
             return Skip("no_bottom")
         if time is None or not self._has_times:

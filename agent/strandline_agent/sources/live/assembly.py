@@ -19,8 +19,8 @@ class Assembly:
     So when another comes first, events wait until the transducer's does, or until `release`.
     """
 
-    def __init__(self, request: Request, units: Converter) -> None:
-        self._request, self._units = request, units
+    def __init__(self, request: Request, units: Converter, *, keeps_zero: bool = False) -> None:
+        self._request, self._units, self._keeps_zero = request, units, keeps_zero
         self._pairing = Pairing(request.position)
         self._soundings = Soundings(request.reference) if request.reference else None
         self._waiting: list[tuple[Event, float]] = []
@@ -63,7 +63,7 @@ class Assembly:
         elif isinstance(event, Sounding):
             soundings = self._soundings or Soundings(first_reference(event.offsets))
             for depth in soundings.choose(event):
-                if isinstance(depth, Value) and not depth.value:
+                if isinstance(depth, Value) and not (depth.value or self._keeps_zero):
                     yield Skip("no_bottom")  # The mission may not say that its value is a depth.
                 elif isinstance(depth, Value):
                     value = Value(depth.time, self._units.convert(depth.value, "m"))
