@@ -5,7 +5,6 @@ import logging
 import random
 import ssl
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -227,9 +226,11 @@ class Connection:
             self._set_connected(True)
 
     def _handle_message(self, _: Any, __: Any, message: MQTTMessage) -> None:
-        with suppress(UnicodeDecodeError):
-            handle = self._on_retained if message.retain else self._on_message
-            handle(message.topic, bytes(message.payload))
+        try:
+            topic = message.topic
+        except UnicodeDecodeError:
+            return
+        (self._on_retained if message.retain else self._on_message)(topic, bytes(message.payload))
 
     def _handle_written(self, *_: Any) -> None:
         self._loop.remove_writer(self._descriptor)

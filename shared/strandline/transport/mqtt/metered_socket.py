@@ -139,24 +139,27 @@ class _Trimmer:
 
     def trim(self, chunk: bytes) -> bytes:
         data, self._part_of_header = self._part_of_header + chunk, b""
-        kept, at = [], 0
+        kept, start, at = [], 0, 0  # `data[start:at]` is to be kept too
         while at < len(data):
             if self._to_keep:
-                kept.append(piece := data[at : at + self._to_keep])
-                self._to_keep -= len(piece)
-                at += len(piece)
+                passed = min(self._to_keep, len(data) - at)
+                self._to_keep, at = self._to_keep - passed, at + passed
             elif self._to_skip:
+                kept.append(data[start:at])
                 skipped = min(self._to_skip, len(data) - at)
                 self._to_skip -= skipped
-                at += skipped
+                start = at = at + skipped
+            elif (end := _end_of_small_packets(data, at)) > at:
+                at = end
             elif header := _FIXED_HEADER.match(data, at):
-                kept.append(self._begin_packet(header[0]))
-                at = header.end()
+                kept += data[start:at], self._begin_packet(header[0])
+                start = at = header.end()
             elif len(data) - at < _LONGEST_HEADER:
-                self._part_of_header, at = data[at:], len(data)
+                self._part_of_header = data[at:]
+                break
             else:
                 raise ConnectionError("this is not MQTT")
-        return b"".join(kept)
+        return b"".join([*kept, data[start:at]])
 
     def _begin_packet(self, header: bytes) -> bytes:
         length = 0
@@ -167,3 +170,11 @@ class _Trimmer:
             return header
         self._to_keep, self._to_skip = MAX_PACKET, length - MAX_PACKET
         return header[:1] + _MAX_PACKET_LENGTH
+
+
+def _end_of_small_packets(data: bytes, at: int) -> int:
+    """Steps quickly over whole packets under 128 bytes, which most are."""
+    size = len(data)
+    while at + 1 < size and data[at + 1] < 128 and (end := at + 2 + data[at + 1]) <= size:
+        at = end
+    return at
