@@ -3,10 +3,8 @@
 import pytest
 
 from support.storm import Storm
-from support.world import count_instead_of_fitting
 
 
 @pytest.mark.parametrize("seed", range(200), ids="seed-{}".format)
 def test_every_reading_is_counted_once_after_a_storm(seed, tmp_path, monkeypatch):
-    count_instead_of_fitting(monkeypatch)
     Storm(tmp_path, seed, monkeypatch).weather()

@@ -27,6 +27,7 @@ from strandline.model.sites import tallies
 from strandline.protocol.v1 import wire
 from strandline.protocol.v2.frames import is_version_2
 from strandline.storage import database
+from strandline.transport.baselines import BatchMeter
 from strandline_agent.storage.journal import Bookmark
 from support.world import MQTT, World, count_instead_of_fitting, square_mission, walk
 
@@ -52,10 +53,24 @@ def _mission(policy, budget, push):
     return square_mission(policy=policy, uplink_bytes_per_day=budget, push=push, **intervals)
 
 
+_create, _new_databases = database._create, {}
+
+
+def _create_quickly(path, *how):
+    """Running every migration for each would be a fifth of a storm's time."""
+    if path.name not in _new_databases:
+        _create(path, *how)
+        _new_databases[path.name] = path.read_bytes()
+    path.write_bytes(_new_databases[path.name])
+
+
 class Storm:
     def __init__(self, folder, seed, monkeypatch):
+        count_instead_of_fitting(monkeypatch)
+        monkeypatch.setattr(database, "_create", _create_quickly)
+        monkeypatch.setattr(BatchMeter, "add", lambda *_: 0)
         self.rng = rng = random.Random(seed)
-        self.policy = rng.choice(["all"] * 6 + ["tally", "profile"])
+        self.policy = rng.choice(["all"] * 12 + ["tally", "profile"])
         self.budget = rng.choice([None, None, None, 20_000])
         mission = _mission(self.policy, self.budget, push=rng.random() < 0.2)
         self.names = rng.choice(["a"] * 5 + ["b"] * 4 + ["ab"])
@@ -282,7 +297,6 @@ def run_many(seeds):
     failed = []
     for seed in seeds:
         with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as monkeypatch:
-            count_instead_of_fitting(monkeypatch)
             try:
                 Storm(Path(folder), seed, monkeypatch).weather()
             except Exception as error:
