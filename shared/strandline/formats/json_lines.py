@@ -8,7 +8,7 @@ from typing import Any
 from strandline.errors import StrandlineError
 from strandline.formats import columns
 from strandline.formats.numerals import AmbiguousNumber, parse_degrees, parse_number
-from strandline.formats.tables import on_globe
+from strandline.formats.tables import place_at
 
 MAX_LINE = 65_536
 MAX_DEPTH = 32
@@ -86,9 +86,7 @@ def as_position(x: Any, y: Any, *, planar: bool) -> tuple[float, float] | None:
         parse_degrees(value, sides) if isinstance(value, str) and not planar else as_number(value)
         for value, sides in ((x, "EW"), (y, "NS"))
     )
-    if east is None or north is None:
-        return None
-    return (east, north) if planar else on_globe(east, north)
+    return place_at(east, north, planar=planar)
 
 
 @lru_cache(maxsize=128)

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from strandline.errors import StrandlineError
+
 _MISSING = frozenset(
     ["", "-", "--", ".", "?", "na", "n/a", "n.a.", "nan", "nd", "nil", "none", "null", "missing"]
 )
@@ -13,21 +15,22 @@ _LABELS: dict[str | float | None, float] = {
     **dict.fromkeys(["-1", "0", "false", "no", -1.0, 0.0], -1.0),
 }
 _LONGEST = 64
+_SWAPPED_MARKS = str.maketrans(",.", ".,")
 _PLAIN_MARKS = str.maketrans("−–’′″º", "--''\"°")
 
 _NUMERAL = re.compile(
-    r"(?P<sign>[-+(]?) ?(?P<digits>[.,]?\d(?:[\d.,]|[ ']\d{3})*)(?P<exponent>[eE][-+]?\d+)?"
-    r"(?P<close>[-)]?) ?(?P<unit>(?:[^\W\d_]|[°%‰])[\w°/%]*)?"
+    r"(?P<sign>[-+(]?) ?(?P<digits>[.,]?\d(?:[\d.,]|[ ']\d{3})*)(?P<exponent>[eE][-+]?\d+|)"
+    r"(?P<close>[-)]?) ?(?P<unit>(?:[^\W\d_]|[°%‰])[\w°/%]*|)"
 )
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*")
-_PART = r"(\d+(?:[.,]\d+)?)"
+_PART = r"(\d+(?:\.\d+)?)"
 _ANGLE = re.compile(
     rf"([-+NSEW]?) ?{_PART}(?:[°: ]+{_PART}(?:[': ]+{_PART})?)?[°'\" ]*([NSEW]?)", re.IGNORECASE
 )
 
 
-class AmbiguousNumber(ValueError):
+class AmbiguousNumber(StrandlineError):
     """A numeral such as 1,234, with nothing to say what its comma means."""
 
 
@@ -43,8 +46,7 @@ def is_number(text: str) -> bool:
 
 def unit_of(text: str) -> str:
     """The `m` of `5.2 m`."""
-    match = _numeral(text)
-    return (match["unit"] or "") if match else ""
+    return match["unit"] if (match := _numeral(text)) else ""
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -55,30 +57,21 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def parse_number(text: str, mark: str | None = ".", unit: str = "") -> float | None:
     """A finite number, or None. `mark` settles 1,234 and 1.234; only `unit` may follow."""
-    match = _numeral(text)
-    if match is None or (match["unit"] or unit) != unit:
-        return None
-    digits = match["digits"]
-    if mark is None and "," in digits and _EITHER_MARK.fullmatch(digits):
-        raise AmbiguousNumber(text)
-    whole, _, fraction = digits.partition(_evident_mark(digits) or mark or ".")
-    if _GROUPED.fullmatch(whole):
-        whole = re.sub(r"\D", "", whole)
-    sign = {"": 1, "+": 1, "-": -1, "()": -1}.get(match["sign"] + match["close"], math.nan)
     try:
-        number = sign * float(f"{whole}.{fraction}{match['exponent'] or ''}")
+        number = float(text.translate(_SWAPPED_MARKS) if mark == "," else text)
     except ValueError:
-        return None
-    return number if math.isfinite(number) else None
+        number = _dressed_number(text, mark, unit)
+    return number if math.isfinite(number) and "_" not in text else None
 
 
 def parse_degrees(text: str, hemispheres: str) -> float | None:
     """An angle such as `-4,25`, `4.25 W` or `4°15'00"W`. `hemispheres` is "NS" or "EW"."""
-    match = _ANGLE.fullmatch(_plain(text))
-    if match is None:
+    text = text.replace(",", ".")
+    is_decimal = not text.strip("-.0123456789")
+    if is_decimal or (match := _ANGLE.fullmatch(_plain(text))) is None:
         return parse_number(text)
     before, *parts, after = match.groups()
-    degrees, minutes, seconds = (float((part or "0").replace(",", ".")) for part in parts)
+    degrees, minutes, seconds = (float(part or 0) for part in parts)
     sign = {"": 1, "+": 1, "-": -1, hemispheres[0]: 1, hemispheres[1]: -1}
     side = (before + after).upper().replace(f"-{hemispheres[1]}", "-")
     if side not in sign or minutes >= 60 or seconds > 60:
@@ -90,6 +83,25 @@ def parse_label(text: str) -> float | None:
     """+1 for 1, true and yes; -1 for -1, 0, false and no."""
     word = text.strip().casefold()
     return _LABELS.get(word) or _LABELS.get(parse_number(word.replace(",", ".")))
+
+
+def _dressed_number(text: str, mark: str | None, unit: str) -> float:
+    """One with grouped thousands, a unit or an accountant's sign. NaN if it is no number."""
+    match = _numeral(text)
+    if match is None or match["unit"] not in ("", unit):
+        return math.nan
+    digits = match["digits"]
+    if mark is None and "," in digits and _EITHER_MARK.fullmatch(digits):
+        raise AmbiguousNumber(
+            f"the comma in {text!r} could mark decimals or thousands; write it as "
+            f"{text.replace(',', '.')} or {text.replace(',', '')}"
+        )
+    whole, _, fraction = digits.partition(_evident_mark(digits) or mark or ".")
+    if _GROUPED.fullmatch(whole):
+        whole = re.sub(r"\D", "", whole)
+    sign = {"": 1, "+": 1, "-": -1, "()": -1}.get(match["sign"] + match["close"], math.nan)
+    is_sound = (whole + fraction).isdecimal()
+    return sign * float(f"{whole}.{fraction}{match['exponent']}") if is_sound else math.nan
 
 
 def _plain(text: str) -> str:

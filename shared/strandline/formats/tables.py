@@ -6,23 +6,24 @@ with open_table(path) as table:
         print(row.line, depth(row))
 """
 
-import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
+from typing import TextIO
 
 from strandline.errors import StrandlineError
 from strandline.formats import columns, numerals
 from strandline.formats.files import open_text, setting_named
-from strandline.formats.table_layout import find_layout, named_layout
-from strandline.formats.table_rows import Row, RowReader
+from strandline.formats.table_layout import find_layout
+from strandline.formats.table_rows import Row, error_at, read_lines, split_rows, trimmed
 from strandline.formats.units import unit_in
 
-__all__ = ["NAME_THEM", "Row", "Table", "on_globe", "open_table"]
+__all__ = ["NAME_THEM", "Row", "Table", "open_table", "place_at"]
 
+_HEAD_LINES, _HEAD_CHARACTERS = 1000, 262_144
 NAME_THEM = f"name a log's columns with {setting_named('header', 'lat,lon,depth,...')}"
 _HEMISPHERE_COLUMN = re.compile("(lat|lon)?(ns|ew|hem|hemisphere)|(lat|lon)dir")
 
@@ -35,14 +36,14 @@ def open_table(
 ) -> Iterator["Table"]:
     """`names` are for a table that has no header, or one with the wrong words."""
     with open_text(Path(path), encoding) as file:
-        yield Table(RowReader(file, str(path)), names, partial(open_table, path, encoding, names))
+        yield Table(file, str(path), encoding, names)
 
 
-def on_globe(lon: float, lat: float) -> tuple[float, float] | None:
-    """The position with its longitude within ±180°, or None if there is no such place."""
-    if -90 <= lat <= 90 and -180 <= lon <= 360:
-        return lon - 360 if lon > 180 else lon, lat
-    return None
+def place_at(x: float | None, y: float | None, *, planar: bool) -> tuple[float, float] | None:
+    """With a longitude within ±180°. None if there is no such place."""
+    if x is None or y is None or not (planar or (-90 <= y <= 90 and -180 <= x <= 360)):
+        return None
+    return x - 360 if x > 180 and not planar else x, y
 
 
 class Table:
@@ -52,13 +53,10 @@ class Table:
     `is_aligned` says that its columns cannot be trusted.
     """
 
-    def __init__(
-        self,
-        reader: RowReader,
-        names: Sequence[str],
-        reopen: Callable[[], AbstractContextManager["Table"]],
-    ) -> None:
-        self.name, self.reopen, self._reader, head = reader.name, reopen, reader, reader.head
+    def __init__(self, file: TextIO, name: str, encoding: str | None, names: Sequence[str]) -> None:
+        self.name, self.reopen = name, partial(open_table, name, encoding, names)
+        lines = read_lines(file, name)
+        head = list(_head_of(lines))
         if not "".join(head).strip():
             raise self.error("the file is empty")
         if "\0" in head[0].strip("\0"):
@@ -66,13 +64,12 @@ class Table:
                 "this is not UTF-8 text; save it as CSV (UTF-8), or name a log's encoding, as in "
                 + setting_named("encoding", "utf-16")
             )
-        layout = named_layout(head, names) if names else find_layout(head)
+        layout = find_layout(head, names)
         if layout is None:
             found = f"no row has {len(names)} cells" if names else "no header names the columns"
             raise self.error(f"{found} (the first line is {head[0].strip()[:80]!r}); {NAME_THEM}")
-        self.header = layout.header
-        self._layout = layout
-        rows = reader.rows(layout)
+        self.header, self._layout = layout.header, layout
+        rows = self._below_header(split_rows(chain(head, lines), layout.separator, name))
         #: The first rows, from which each column's spelling is learnt.
         self.sample = list(islice(rows, max(len(head) - layout.last_line, 1)))
         self._rows = chain(self.sample, rows)
@@ -110,31 +107,31 @@ class Table:
         """The words of a column's name and unit, in lower case."""
         return columns.words_of(f"{self.header[column]} {self._unit_below(column)}")
 
+    def filled(self, column: int) -> list[str]:
+        """The sample's cells that hold something."""
+        cells = (row.cells[column].strip() for row in self.sample)
+        return [cell for cell in cells if not numerals.is_missing(cell)]
+
     def unit(self, column: int) -> str | None:
         """What the column's cells, its name or a row of units declare."""
         return unit_in(self.header[column], self._unit_in_cells(column) or self._unit_below(column))
 
-    def numbers(self, column: int) -> Parser:
-        """A function from a row to this column's finite number, or None if it has none."""
-        mark = numerals.decimal_mark(row.cells[column] for row in self.sample) or self._decimal_mark
-        unit = self._unit_in_cells(column)
+    def parser(self, column: int, parse_cell: Callable[[str], float | None]) -> Parser:
+        """A function of a row, whose errors say which."""
 
         def parse(row: Row) -> float | None:
-            cell = row.cells[column]
-            if mark != "," or "." not in cell:
-                number = _plain_number(cell.replace(",", ".") if mark == "," else cell)
-                if number is not None:
-                    return number
             try:
-                return numerals.parse_number(cell, mark, unit)
-            except numerals.AmbiguousNumber:
-                raise self.error(
-                    f"the comma in {cell!r} could mark decimals or thousands; write it as "
-                    f"{cell.replace(',', '.')} or {cell.replace(',', '')}",
-                    row,
-                ) from None
+                return parse_cell(row.cells[column])
+            except StrandlineError as error:
+                raise self.error(str(error), row) from None
 
         return parse
+
+    def numbers(self, column: int) -> Parser:
+        """A function from a row to this column's finite number, or None if it has none."""
+        mark = numerals.decimal_mark(self.filled(column)) or self._decimal_mark
+        unit = self._unit_in_cells(column)
+        return self.parser(column, lambda cell: numerals.parse_number(cell, mark, unit))
 
     def coordinates(self, *, planar: bool) -> tuple[Parser, Parser]:
         """Functions from a row to x and y, or to longitude and latitude."""
@@ -148,27 +145,30 @@ class Table:
     def positions(self, *, planar: bool) -> Callable[[Row], tuple[float, float] | None]:
         """A function from a row to its place, or None if it has none."""
         parse_x, parse_y = self.coordinates(planar=planar)
-
-        def parse(row: Row) -> tuple[float, float] | None:
-            x, y = parse_x(row), parse_y(row)
-            if x is None or y is None:
-                return None
-            return (x, y) if planar else on_globe(x, y)
-
-        return parse
+        return lambda row: place_at(parse_x(row), parse_y(row), planar=planar)
 
     def error(self, problem: str, row: Row | None = None) -> StrandlineError:
-        return self._reader.error(problem, row and row.line)
+        return error_at(self.name, row and row.line, problem)
 
     def lacks(self, problem: str) -> StrandlineError:
         return self.error(f"{problem}; its columns are {columns.listing(self.header)}")
+
+    def _below_header(self, rows: Iterator[Row]) -> Iterator[Row]:
+        width = len(self.header)
+        for row in dropwhile(lambda row: row.line <= self._layout.last_line, rows):
+            if row.cells[0].startswith("#") and _is_comment(row.cells, width):
+                continue
+            if len(row.cells) != width:
+                cells = trimmed(row.cells)
+                row = Row(row.line, cells + [""] * (width - len(cells)))
+            if row.cells != self.header:  # Joined files repeat their header.
+                yield row
 
     def _unit_below(self, column: int) -> str:
         return "".join(self._layout.units[column : column + 1])
 
     def _unit_in_cells(self, column: int) -> str:
-        numbers = filter(numerals.is_number, (row.cells[column] for row in self.sample))
-        return numerals.unit_of(next(numbers, ""))
+        return numerals.unit_of(next(filter(numerals.is_number, self.filled(column)), ""))
 
     def _degrees(self, column: int, hemispheres: str) -> Parser:
         """The hemisphere may be in the cell, in the next column, or in the column's unit."""
@@ -181,9 +181,7 @@ class Table:
 
         def parse(row: Row) -> float | None:
             cell = row.cells[column] + row.cells[column + 1] if has_side else row.cells[column]
-            degrees = _plain_number(cell.replace(",", "."))
-            if degrees is None:
-                degrees = numerals.parse_degrees(cell, hemispheres)
+            degrees = numerals.parse_degrees(cell, hemispheres)
             return -abs(degrees) if is_reversed and degrees else degrees
 
         return parse
@@ -193,10 +191,14 @@ class Table:
         return numerals.decimal_mark(cell for row in self.sample[:100] for cell in row.cells)
 
 
-def _plain_number(cell: str) -> float | None:
-    """The usual case, quickly."""
-    try:
-        number = float(cell)
-    except ValueError:
-        return None
-    return number if math.isfinite(number) and "_" not in cell else None
+def _head_of(lines: Iterator[str]) -> Iterator[str]:
+    size = 0
+    for line in islice(lines, _HEAD_LINES):
+        yield line
+        if (size := size + len(line)) > _HEAD_CHARACTERS:
+            return
+
+
+def _is_comment(cells: list[str], width: int) -> bool:
+    """Not every row that starts with # is: #12 may be a name, and #N/A a missing value."""
+    return cells[0].startswith("# ") or len(cells) < width or len(trimmed(cells)) == 1 < width

@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
 
 from strandline.errors import StrandlineError
@@ -10,20 +10,17 @@ from strandline.formats.files import setting_named
 
 DAY = 86_400
 ROLLOVER = 1024 * 7 * DAY  # GPS counts weeks in ten bits
-_LAST_YEAR = 2200
-_LATEST = (_LAST_YEAR - 1970) * 365.25 * DAY
-_EPOCH = date(1970, 1, 1)
+_LATEST = (2200 - 1970) * 365.25 * DAY
 _LONGEST = 64
 _DAY_FIRST = "'%d/%m/%Y %H:%M:%S'"
 
 _CLOCK = re.compile(
-    r"(?<![\d:+])(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    r" ?(?:(?P<half>[ap])\.?m\b\.?)? ?(?P<zone>z\b|[a-z]{3,4}\b)? ?"
-    r"(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?",
-    re.IGNORECASE,
+    r"(?<![\d:+])([01]?\d|2[0-4]):([0-5]\d)(?::((?:[0-5]\d|60)(?:[.,]\d+)?))?(?: ?([AP])\.?M\b\.?)?"
+    r"(?: ?[A-Z]{3,4} ?(?=[-+]\d))?"  # dateutil would take GMT+2 for two hours behind
 )
-NUMERIC_DATE = re.compile(r"\s*(\d\d?)([-/.]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?!\d)")
-_COMPACT = re.compile(r"((?:19|20)\d{6})[ _]?(\d{4}|\d{6})")
+NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?!\d)")
+COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)[ _]?(\d{4}|\d{6})?")
+_PACKED = re.compile(r"^(\d\d?)(\d\d)(\d\d(?:\.\d+)?)$")
 
 
 class UnclearTime(StrandlineError):
@@ -38,18 +35,17 @@ def from_epoch(number: float) -> float | None:
     return None
 
 
-def parse_time(text: str, day_first: bool | None = None) -> float | None:
-    """A date, with or without a time of day. It is UTC unless it gives an offset."""
+def parse_time(text: str, order: str | None = None) -> float | None:
+    """A date, perhaps with a time, in UTC unless it has an offset. `order` is dmy, mdy or ymd."""
     text = text.strip()
     if len(text) > _LONGEST:
         return None
-    if text[:1] in "12" and (compact := _COMPACT.fullmatch(text)):
-        text = "T".join(compact.groups())
+    if compact := COMPACT.fullmatch(text):
+        text = "T".join(compact.groups("0000"))
     try:
-        moment = datetime.fromisoformat(text)
+        return _unix_time(datetime.fromisoformat(text))
     except ValueError:
-        return _parse_spelt_time(text, day_first)
-    return _unix_time(moment)
+        return _parse_spelt(text.upper().replace("_", " "), order)
 
 
 def parse_as(text: str, pattern: str) -> float | None:
@@ -61,16 +57,18 @@ def parse_as(text: str, pattern: str) -> float | None:
 
 
 def parse_time_of_day(text: str) -> float | None:
-    match = _CLOCK.fullmatch(text.strip())
-    return _seconds(match) if match else None
+    """Such as 9:05 PM, or 90500 from a logger that writes hhmmss as a number."""
+    if (text := text.strip()) and ":" not in text:
+        text = _PACKED.sub(r"\1:\2:\3", text.zfill(6))
+    return parse_time(f"1970-01-01 {text}") if _CLOCK.match(text) else None
 
 
-def settles_day_first(text: str) -> bool | None:
+def order_of(text: str) -> str | None:
     """What a date such as 21/05/2010 shows about the order of day and month, if anything."""
-    match = NUMERIC_DATE.match(text)
+    match = NUMERIC_DATE.search(text)
     if match is None or (int(match[1]) > 12) == (int(match[3]) > 12):
         return None
-    return int(match[1]) > 12
+    return "dmy" if int(match[1]) > 12 else "mdy"
 
 
 def following(previous: float, time_of_day: float) -> float:
@@ -92,52 +90,45 @@ def _plausible(seconds: float) -> float | None:
     return seconds if abs(seconds) < _LATEST else None
 
 
-def _parse_spelt_time(text: str, day_first: bool | None) -> float | None:
+def _parse_spelt(text: str, order: str | None) -> float | None:
+    """dateutil is slow, so it is given each day's midnight once, and the clock is added here."""
     clock = _CLOCK.search(text)
-    if clock:
-        text = f"{text[: clock.start()].rstrip('T_ ,')} {text[clock.end() :]}"
-    day = _parse_date(text.strip(), day_first)
-    if day is None:
-        return None
-    seconds = _seconds(clock) if clock else 0
-    return None if seconds is None else _plausible((day - _EPOCH).days * DAY + seconds)
-
-
-def _seconds(clock: re.Match[str]) -> float | None:
-    hour, minute = int(clock["hour"]), int(clock["minute"])
-    second = float((clock["second"] or "0").replace(",", "."))
-    if hour > 24 or minute > 59 or second >= 61:
-        return None
-    if clock["half"]:
-        hour = hour % 12 + (12 if clock["half"] in "pP" else 0)
-    if clock["zone"] and clock["zone"].upper() not in ("Z", "UTC", "GMT") and not clock["sign"]:
-        raise UnclearTime(
-            f"the time zone {clock['zone']!r} means different things in different places; "
-            "write UTC or an offset such as -07:00, or read it as UTC with "
-            + setting_named("time_format", f"'%Y-%m-%d %H:%M {clock['zone']}'")
-        )
-    ahead = int(clock["hours"] or 0) * 60 + int(clock["minutes"] or 0)
-    return (hour * 60 + minute + (ahead if clock["sign"] == "-" else -ahead)) * 60 + second
+    if clock is None:
+        return _ask_dateutil(text, order)
+    midnight = _ask_dateutil(f"{text[: clock.start()]} 0:00 {text[clock.end() :]}", order)
+    hour = int(clock[1]) % 12 + 12 * (clock[4] == "P") if clock[4] else int(clock[1])
+    seconds = (hour * 60 + int(clock[2])) * 60 + float((clock[3] or "0").replace(",", "."))
+    return None if midnight is None else midnight + seconds
 
 
 @lru_cache(maxsize=256)
-def _parse_date(text: str, day_first: bool | None) -> date | None:
+def _ask_dateutil(text: str, order: str | None) -> float | None:
     from dateutil import parser  # Most logs are ISO 8601, and their nodes need not load it.
 
-    numeric = NUMERIC_DATE.match(text)
-    if numeric and day_first is None:
-        day_first = numeric[2] == "." or settles_day_first(text)
-        if day_first is None and 0 < int(numeric[1]) != int(numeric[3]) <= 12:
-            raise UnclearTime(
-                f"the date {text!r} could be day/month or month/day, and no other date settles "
-                f"it; write year-month-day, or give {setting_named('time_format', _DAY_FIRST)}"
-            )
+    numeric = NUMERIC_DATE.search(text)
+    order = (order or ("dmy" if numeric[2] == "." else order_of(text))) if numeric else None
+    if numeric and order is None and 0 < int(numeric[1]) != int(numeric[3]) <= 12:
+        raise UnclearTime(
+            f"the date {numeric[0]!r} could be day/month or month/day, and no other date settles "
+            f"it; write year-month-day, or give {setting_named('time_format', _DAY_FIRST)}"
+        )
+    spelling = parser.parserinfo(dayfirst=order == "dmy", yearfirst=order == "ymd")
     try:
         # What the text leaves out is taken from the default, so two defaults expose it.
         first, second = (
-            parser.parse(text, default=day, ignoretz=True, dayfirst=bool(numeric and day_first))
+            _unix_time(parser.parse(text, spelling, default=day, tzinfos=_zone))
             for day in (datetime(2000, 1, 1), datetime(2004, 3, 3))
         )
     except (ValueError, ArithmeticError):
         return None
-    return first.date() if first == second else None
+    return first if first == second else None
+
+
+def _zone(name: str | None, offset: int | None) -> timezone:
+    if name and offset is None:
+        raise UnclearTime(
+            f"the time zone {name!r} means different things in different places; "
+            "write UTC or an offset such as -07:00, or read it as UTC with "
+            + setting_named("time_format", f"'%Y-%m-%d %H:%M {name}'")
+        )
+    return timezone(timedelta(seconds=offset or 0))
