@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 
 _FIT_CHECK_INTERVAL = 0.5
 _LONGEST_PATIENCE = 60.0
-_LONGEST_GATHERING = 0.25
+_FLOOD, _LONGEST_FLOOD = 1000, 30.0  # frames a second, and seconds
+_LONGEST_GATHERING = 0.75  # well within the time that a node allows for an ack
 
 
 class CoordinatorRuntime:
@@ -58,6 +59,7 @@ class CoordinatorRuntime:
         self._roster.unknown = self.coordinator.store.get("unknown_devices", {})
         self._note_roster()
         self._has_mail = asyncio.Event()
+        self._frames = 0  # received lately
         self._fitting: asyncio.Future[Any] | None = None
 
     async def __aenter__(self) -> Self:
@@ -85,8 +87,16 @@ class CoordinatorRuntime:
         while True:
             self._refresh_roster()
             await self._refit(min(self.mission.flush_interval, _LONGEST_PATIENCE))
+            await self._rest()
+
+    async def _rest(self) -> None:
+        """Longer in a flood of frames, which a fit would slow while going stale itself."""
+        for _ in range(round(_LONGEST_FLOOD / _FIT_CHECK_INTERVAL)):
+            self._frames = 0
             await asyncio.sleep(_FIT_CHECK_INTERVAL)
             self._has_mail.set()  # A node may be waiting only for time to pass.
+            if self._frames < _FLOOD * _FIT_CHECK_INTERVAL:
+                return
 
     async def _refit(self, patience: float) -> None:
         for task in self._tasks:
@@ -127,6 +137,7 @@ class CoordinatorRuntime:
         else:
             self._routes[node] = link
         self.coordinator.receive(node, frame, self.clock(), link.limits(node))
+        self._frames += 1
         self._has_mail.set()
 
     def node_of(self, device: str) -> str | None:

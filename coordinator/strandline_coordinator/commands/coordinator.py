@@ -1,6 +1,7 @@
 """`strandline coordinator`."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -18,6 +19,9 @@ from strandline.transport.mqtt.credentials import broker_with_credentials
 from strandline_coordinator.core.fleet import MAX_NODES
 from strandline_coordinator.monitor import TOKEN_VARIABLE, Address, Source
 from strandline_coordinator.runtime import CoordinatorRuntime
+
+# Python's own 700 spends a tenth of ingest on scanning batches that hold no garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 @click.command()
@@ -66,4 +70,5 @@ def coordinator(
                 await running.enter_async_context(serve_monitor(source, address))
             await asyncio.gather(runtime.keep_fitting(), feed_watchdog(time.monotonic))
 
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     run_until_stopped(serve())
