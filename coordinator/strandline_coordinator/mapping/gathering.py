@@ -1,16 +1,20 @@
 """All the evidence so far as points, as it was measured, kept in Z order."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from strandline.arrays import Ints
+from strandline.mission import Mission
 from strandline.model.field import Field
 from strandline.model.field_tile import z_order
 from strandline_coordinator.mapping.evidence import Batch, Decoder
+from strandline_coordinator.mapping.fit.quadtree import digests_of
 from strandline_coordinator.mapping.points import (
     Points,
     are_coarse,
+    are_tallies,
     no_points,
     profile_points,
     site_points,
@@ -19,34 +23,36 @@ from strandline_coordinator.storage.store import Store
 
 _CONFIRMED = 0.7
 _MOST_CONFIRMATIONS = 4  # readings, for each piece of a coarse tally
+#: Beyond this many points, each small block of ground keeps only so many pieces of tallies.
+_CROWDED, _PIECES_IN_A_BLOCK = 300_000, 6
 _ROUNDING = 16  # cells
 
 
 class Gathering:
-    def __init__(self, extent: tuple[float, float, float, float]) -> None:
+    def __init__(self, mission: Mission) -> None:
         self.points = no_points()
         self.outside: dict[int, float] = {}  # each summary's readings that wait for a larger area
-        self._low, self._high = np.array(extent[:2]), np.array(extent[2:]) - 1e-3
+        self._low, self._high = np.array(mission.extent[:2]), np.array(mission.extent[2:]) - 1e-3
+        self._fades = mission.half_life is not None
         self.nodes: dict[str, int] = {}  # the number that each has in `points`
-        self._upto = 0
+        self._upto, self._crowded_at = 0, _CROWDED
         self._decoder = Decoder()
 
     def catch_up(self, store: Store, upto: int, previous: Field) -> None:
         """`previous` says where withheld readings can have been. A failure changes nothing."""
-        parts, redone = [], []
+        points, parts, crowded_at = self.points, [], self._crowded_at
         for batch in self._decoder.batches(store.evidence(self._upto, upto)):
-            redone += [row.id for row in batch.rows if row.id <= self._upto]
+            if redone := [row.id for row in batch.rows if row.id <= self._upto]:
+                points = points.compress(~np.isin(points["summary"], redone))
             for row in batch.rows:
                 self.outside.pop(row.id, None)
-            for points in _points_of(batch, previous):
-                points["node"] = self.nodes.setdefault(batch.node, len(self.nodes))
-                parts.append(self._within_area(points))
-        if redone:
-            self.points = self.points.compress(~np.isin(self.points["summary"], redone))
-        if parts:
-            points = np.concatenate([self.points, *parts])
-            self.points = points.take(np.argsort(z_order(points["xy"]), kind="stable"))
-        self._upto = upto
+            for new in _points_of(batch, previous):
+                new["node"] = self.nodes.setdefault(batch.node, len(self.nodes))
+                parts.append(self._within_area(new))
+            if len(points) + sum(map(len, parts)) > crowded_at:
+                points, parts = _thinned(_merged(points, parts), newest=self._fades), []
+                crowded_at = max(_CROWDED, len(points) * 3 // 2)
+        self.points, self._upto, self._crowded_at = _merged(points, parts), upto, crowded_at
 
     def forget(self, before: float) -> None:
         self.points = self.points.compress(self.points["time"] >= before)
@@ -59,6 +65,27 @@ class Gathering:
             self.outside[summary] = self.outside.get(summary, 0) + readings
         points["xy"] = nearest
         return points.compress(~is_outside)
+
+
+def _merged(points: Points, parts: list[Points]) -> Points:
+    if not parts:
+        return points
+    points = np.concatenate([points, *parts])
+    return points.take(np.argsort(z_order(points["xy"]), kind="stable"))
+
+
+def _thinned(points: Points, *, newest: bool) -> Points:
+    """Ground that has been read over and over keeps its newest tallies, or else a fair sample."""
+    rows = np.flatnonzero(are_tallies(points))
+    if not len(rows):
+        return points
+    side = max(4 * float(np.median(np.hypot(*points["run"][rows].T))), 4)
+    blocks = z_order(points["xy"][rows]) >> 2 * round(math.log2(side))
+    order = np.lexsort(((-points["time"] if newest else digests_of(points))[rows], blocks))
+    rank = np.arange(len(rows)) - np.searchsorted(blocks, blocks)
+    is_kept = np.ones(len(points), np.bool_)
+    is_kept[rows[order[rank >= _PIECES_IN_A_BLOCK]]] = False
+    return points.compress(is_kept)
 
 
 def _points_of(batch: Batch, previous: Field) -> Iterator[Points]:

@@ -40,7 +40,7 @@ def _thread_pools() -> ThreadpoolController:
 class Mapper:
     def __init__(self, store: Store) -> None:
         self._store, self._mission = store, store.mission
-        self._gathering, self._excluded = Gathering(store.mission.extent), exclusions(store)
+        self._gathering, self._excluded = Gathering(store.mission), exclusions(store)
         self._corrector = Corrector(store.mission)
         self._tiling = Tiling(store.mission)
         self._tracks = TrackKeeper()
@@ -54,7 +54,7 @@ class Mapper:
         previous, excluded = request.previous, exclusions(self._store)
         if excluded != self._excluded and self._mission.half_life:
             # What had faded away may be the newest again.
-            self._gathering = Gathering(self._mission.extent)
+            self._gathering = Gathering(self._mission)
         gathering, self._excluded = self._gathering, excluded
         gathering.catch_up(self._store, request.upto, previous.field)
         corrected = self._corrector.correct(gathering.points, gathering.nodes, excluded)

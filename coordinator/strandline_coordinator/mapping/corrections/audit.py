@@ -37,7 +37,7 @@ class Audit:
         for leaf in leaves:
             found = known.get(key := (leaf.square, leaf.marks[0]))
             if found is None:
-                found = find_crossings(points[leaf.own], self._mission.half_life)
+                found = find_crossings(next(leaf.runs(points)), self._mission.half_life)
             self._crossings[key] = found
         crossings = np.frombuffer(b"".join(map(bytes, self._crossings.values())), CROSSING)
         verdict = Verdict(np.full(nodes, np.nan), np.zeros(nodes))

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strandline.arrays import Floats
+from strandline_coordinator.mapping.fit.kernels import offsets
 from strandline_coordinator.mapping.points import Points, are_tallies
 
 CROSSING = np.dtype(
@@ -30,8 +31,10 @@ def find_crossings(points: Points, half_life: float | None) -> Crossings:
     points = points[:: len(points) // _MOST_RUNS + 1]
     start = points["xy"] @ (1, 1j)
     run = points["run"] @ np.array([1, 1j])
-    middle, length = start + run / 2, np.abs(run)
-    is_near = np.abs(middle[:, None] - middle) <= (length[:, None] + length) / 2
+    middles, length = points["xy"] - points["xy"][:1] + points["run"] / 2, np.abs(run)
+    across, up = offsets(middles, middles)
+    half = (length / 2).astype(np.float32)
+    is_near = across * across + up * up <= (half[:, None] + half) ** 2
     one, two = np.nonzero(is_near & (points["node"][:, None] < points["node"]))
 
     # The nearest places on two runs: from where their lines meet, each is projected on the other.

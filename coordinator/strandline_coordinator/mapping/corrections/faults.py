@@ -11,8 +11,9 @@ from strandline_coordinator.mapping.corrections.biases import Biases
 from strandline_coordinator.mapping.corrections.crossings import Crossings
 
 _GROSS = 5.0  # scatters
-#: Disagreements must outnumber agreements by this many, over some span of a node's time.
-_LEAD = 4
+#: Disagreements must outnumber agreements over some span of a node's time: by this many (twice
+#: that for tallies, which are rougher), and by this share of all its crossings.
+_LEAD, _LEAST_SHARE = 4, 0.05
 #: If the rest of the fleet disagrees more often than this, the ground itself is changing.
 _CALM = 0.15
 _SAME_SCALE = (0.65, 1.55)
@@ -39,13 +40,14 @@ def worst_fault(crossings: Crossings, biases: Biases | None, judged: set[int]) -
     is_gross = np.minimum(np.abs(values @ (1, -1)), np.abs(raw @ (1, -1))) > bar
     gross = np.bincount(nodes[is_gross].ravel(), minlength=nodes.max() + 1)
     seen = np.bincount(nodes.ravel())
-    suspects = gross >= _LEAD
+    suspects = gross >= np.maximum(_LEAD, _LEAST_SHARE * seen)
     if biases is not None:
         suspects |= (np.abs(biases.corrections[: len(seen)]) > np.median(bar)) & (seen >= _LEAD)
     faults = []
     for node in set(np.flatnonzero(suspects).tolist()) - judged:
         row, side = np.nonzero(nodes == node)
-        order = np.argsort(crossings["times"][row, side])
+        # One bad moment may be crossed by many tracks, and is still only one.
+        order = np.unique(crossings["times"][row, side], return_index=True)[1]
         row, side = row[order], side[order]
         is_calm = is_gross.sum() - gross[node] <= _CALM * (len(nodes) - seen[node])
         case = _Case(
@@ -76,9 +78,9 @@ class _Case:
         always = _diagnosis(self.own, self.theirs, self.bar, self.of_tallies)
         if always == _STUCK and is_gross.sum() >= max(_LEAD, len(is_gross) / 5):
             return self._fault(0, len(is_gross), always, is_calm or not self.of_tallies)
-        if always not in (None, _STUCK, _ERRATIC):
+        if len(is_gross) >= _LEAD and always not in (None, _STUCK, _ERRATIC):
             return self._fault(0, len(is_gross), always, has_witnesses)
-        if lead < _LEAD or not is_calm:
+        if lead < max(_LEAD * (1 + self.of_tallies), _LEAST_SHARE * len(is_gross)) or not is_calm:
             return None
         part = slice(start, stop)
         cause = _diagnosis(self.own[part], self.theirs[part], self.bar, self.of_tallies)

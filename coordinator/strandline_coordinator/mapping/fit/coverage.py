@@ -18,6 +18,7 @@ _MET = 0.6
 _BRIDGED = 5.0
 _OUTWARD = 0.8
 _UNRESOLVED, _MOST_DETAIL_IN_A_PIXEL = 1.5, 1.5
+_LEAST_CELLS = 3
 _STRIDES_IN_REACH = 20  # from one reading to the next
 
 
@@ -35,11 +36,11 @@ def coverage(points: Points, square: Square, steps: Floats) -> tuple[Floats, flo
         # These pixels would show a whole survey as one track, and its bends as gaps to bridge.
         spacing = min(spacing, 0.5)
     reach = max(_OUTWARD * spacing, _LEAST_REACH)
-    if spacing <= _UNRESOLVED and (
-        stride := np.median(np.hypot(*points["run"].T) / points["readings"])
-    ):
+    lengths = np.hypot(*points["run"].T)
+    if spacing <= _UNRESOLVED and lengths.any():
         # The tracks may be much closer together than these pixels can show.
-        reach = min(reach, _STRIDES_IN_REACH * float(stride) / pixel)
+        stride = float(np.average(lengths / points["readings"], weights=lengths))
+        reach = min(reach, max(_STRIDES_IN_REACH * stride, _LEAST_CELLS) / pixel)
     inside = reach - distance - max(1 - reach, 0)
     if spacing:
         radius = _BRIDGED * min(reach / _OUTWARD, spacing)

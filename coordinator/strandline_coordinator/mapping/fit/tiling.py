@@ -1,6 +1,7 @@
 """Fits the field tile by tile, and again only where the evidence has changed."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,17 +13,43 @@ from strandline_coordinator.mapping.fit.blend import blend, neighbours
 from strandline_coordinator.mapping.fit.detail import honour_labels, honour_values
 from strandline_coordinator.mapping.fit.draft import Draft, draft
 from strandline_coordinator.mapping.fit.pixels import MARGIN, corners, steps_over
-from strandline_coordinator.mapping.fit.quadtree import Leaf, Square
+from strandline_coordinator.mapping.fit.quadtree import Leaf, Square, digests_of
 from strandline_coordinator.mapping.points import Points, along_runs
 
 #: Far from surveyed ground, the estimate is at most this many deviations from the threshold.
 _SUREST_GUESS = 0.8
+#: A window with this much detail is drafted again only when it has grown by this share.
+_DENSE, _GROWTH = 1100.0, 0.05
+
+
+@dataclass(frozen=True)
+class _Basis:
+    """The evidence that a draft was made from."""
+
+    leaf: Leaf
+    newest: int  # summary
+
+    @classmethod
+    def of(cls, points: Points, leaf: Leaf) -> "_Basis":
+        return cls(leaf, max(int(run["summary"].max(initial=0)) for run in leaf.runs(points)))
+
+    def still_serves(self, points: Points, leaf: Leaf) -> bool:
+        """Whether a little has been added to a great deal, and nothing else has changed."""
+        then, now = (each.stops[0] - each.starts[0] for each in (self.leaf, leaf))
+        is_slight = _DENSE < leaf.detail < (1 + _GROWTH) * self.leaf.detail
+        if not (is_slight and now <= (1 + 2 * _GROWTH) * then and leaf.pixels == self.leaf.pixels):
+            return False
+        old = (
+            digests_of(run).sum(where=run["summary"] <= self.newest) for run in leaf.runs(points)
+        )
+        return tuple(old) == self.leaf.marks
 
 
 class Tiling:
     def __init__(self, mission: Mission) -> None:
         self._mission = mission
         self._marks: dict[Square, tuple[int, ...]] = {}
+        self._bases: dict[Square, _Basis] = {}
         self._drafts: dict[Square, Draft] = {}
         self._tiles: dict[Square, Tile] = {}
         self._mask: Mask | None = None
@@ -30,20 +57,26 @@ class Tiling:
     def fit(self, points: Points, leaves: list[Leaf], mask: Mask | None = None) -> Field:
         marks = {leaf.square: leaf.marks for leaf in leaves}
         changed = {square for square, _ in marks.items() ^ self._marks.items()}
-        drafts = {
-            leaf.square: draft(points.take(leaf.rows()), leaf, self._mission)
-            if leaf.square in changed
-            else self._drafts[leaf.square]
-            for leaf in leaves
-        }
-        stale = {other for square in changed for other in neighbours(square, drafts)}
+        drafts, bases = {}, {}
+        for leaf in leaves:
+            square, basis = leaf.square, self._bases.get(leaf.square)
+            if basis and (square not in changed or basis.still_serves(points, leaf)):
+                drafts[square], bases[square] = self._drafts[square], basis
+            else:
+                drafts[square] = draft(points.take(leaf.rows()), leaf, self._mission)
+                bases[square] = _Basis.of(points, leaf)
+        redrafted = (
+            square for square in changed if drafts.get(square) is not self._drafts.get(square)
+        )
+        stale = changed.union(*(neighbours(square, drafts) for square in redrafted))
         tiles = {
             leaf.square: self._finish(points.take(leaf.rows()), leaf, drafts, mask)
             if leaf.square in stale or mask is not self._mask
             else self._tiles[leaf.square]
             for leaf in leaves
         }
-        self._marks, self._drafts, self._tiles, self._mask = marks, drafts, tiles, mask
+        self._marks, self._bases, self._drafts = marks, bases, drafts
+        self._tiles, self._mask = tiles, mask
         return Field(tuple(tiles.values()), self._mission.threshold, self._mission.levels)
 
     def _finish(

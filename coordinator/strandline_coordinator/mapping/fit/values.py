@@ -16,11 +16,13 @@ _DRIFT = 0.05  # how much the ground changes in one half-life
 _SOFTNESS = 0.04  # for each unit of a tally's log-odds
 _VALUE_ROUNDS, _MIXED_ROUNDS, _SETTLING_ROUNDS = 2, 5, 2
 #: A profile's error, as a share of its tolerance; and the texture that every profile may hide.
-_ERROR, _HIDDEN = 0.25, 0.17
+_ERROR, _HIDDEN = 0.25, 0.165
 #: Rough ground has more detail than the narrowest kernels show: this share of their variance.
-_UNRESOLVED = 1.0
+_UNRESOLVED = 0.7
 #: Profiles that miss each other also miss the ground together, by this share of that variance.
 _MISFIT = 0.5
+#: A prior that was learnt on tracks is too sure of wide gaps, where the variance is above `_FAR`.
+_WARINESS, _FAR = 1.2, 0.015
 _OVERSHOOT = 0.05  # of the values' span
 
 
@@ -55,6 +57,7 @@ def fit_values(window: Window) -> tuple[Floats, Floats, float]:
         # Smooth kernels ring beside a cliff, and would dig holes that nobody has sounded.
         leeway = _OVERSHOOT * np.ptp(seen.values)
         mean = mean.clip(seen.values.min() - leeway, seen.values.max() + leeway)
+    variance = variance * (1 + _WARINESS * variance / (variance + _FAR))
     misfit = np.mean((fit.weights * (fit.nugget + observed.noise))[of_values] ** 2)
     unseen = fit.nugget + _UNRESOLVED * fit.kernels.variances[0] + _MISFIT * misfit
     deviation = spread * np.sqrt(variance + unseen)
