@@ -11,7 +11,7 @@ FETCH_PORT = 84  # one byte here only opens the receive windows
 HEADER = 13  # LoRaWAN's own bytes around a payload
 JOIN_REQUEST = 23 - HEADER
 ANSWER_DELAY = 5.0
-ROUND_TRIP = 600.0
+ROUND_TRIP = 30.0  # and the pause before the uplink that fetches the answer
 _PREAMBLE_SYMBOLS = 12.25
 
 # By region: the payload limit at each uplink data rate, from the slowest, and that rate's
@@ -69,5 +69,5 @@ class Airtime:
             frames_now=min(frames, 1),
             bytes_soon=frames * self.largest_frame,
             budget_left=int(left * 1000),
-            round_trip=ROUND_TRIP,
+            round_trip=ROUND_TRIP + self.pause(self.largest_frame),
         )
