@@ -197,7 +197,7 @@ class Sender:
             return None
         is_routine = is_timed_out and now - self._answered_at >= self._pace.ack_interval
         is_poll = polls and (must_poll or is_routine)
-        stop = min(stop, start + capacity + (not is_poll))
+        stop = min(stop, start + capacity)  # Room for a poll stays, or a resend could carry none.
         if stop > start:
             frame.data = self._outbox.read(transfer, start, stop) or self._hello[start:stop]
             if is_flowing or not transfer.sent:

@@ -1,12 +1,9 @@
 """When the map is fitted again."""
 
-import math
 from collections.abc import Hashable
 
 #: Evidence is material when it has grown by this share since the last fit, and by so many sites.
 MATERIAL_GROWTH, MATERIAL_SITES = 0.25, 50
-#: After a commit of this many summaries more are on their way, and a fit would only slow them.
-_BURST, _LULL = 100, 1.0
 
 
 class FitSchedule:
@@ -15,24 +12,18 @@ class FitSchedule:
         # After a start the mission's settings may have changed, and nodes need a fresh offer.
         self.is_forced = bool(sites or has_map)
         self._corrections: Hashable = None
-        self._burst_at = -math.inf
 
-    def add(self, sites: int, summaries: int, now: float) -> None:
+    def add(self, sites: int) -> None:
         self._new_sites += sites
-        if summaries >= _BURST:
-            self._burst_at = now
 
     def is_due(
         self, now: float, patience: float, corrections: Hashable, *, is_awaited: bool
     ) -> bool:
         """If so, the fit is taken to start."""
-        is_overdue = abs(now - self._requested_at) >= patience
-        if now - self._burst_at < _LULL and not is_overdue:
-            return False
         is_due = self._new_sites and (
             not self._fitted_sites
             or self._new_sites >= max(MATERIAL_GROWTH * self._fitted_sites, MATERIAL_SITES)
-            or is_overdue
+            or abs(now - self._requested_at) >= patience
             or is_awaited
         )
         is_corrected = corrections != self._corrections and self._fitted_sites

@@ -230,18 +230,15 @@ class Intake:
 
     def _count(self, sender: Incarnation, spans: tuple[int, ...], readings: int) -> tuple[int, int]:
         """How many of a summary's readings are new under its fingerprint, and under any."""
-        spans = spans or sender.talk.next_span or ()
+        spans, fingerprint = spans or sender.talk.next_span or (), sender.fingerprint or 0
         if not (spans and readings):
             return readings, readings
-        last = readings - sum(spans[2::3])
-        if len(spans) % 3 != 2 or last < 0:
+        if len(spans) % 3 != 2 or (last := readings - sum(spans[2::3])) < 0:
             raise WireError("a summary's spans do not add up to its readings")
-        spans, new, novel = (*spans, last), 0, 0
-        for at in range(0, len(spans), 3):
-            mark, place, count = spans[at : at + 3]
-            found = self.counted.add(
-                sender.node, mark, sender.fingerprint or 0, place, place + count
-            )
+        mark, place = spans[-2:]
+        new, novel = self.counted.add(sender.node, mark, fingerprint, place, last)
+        sender.talk.next_span = mark, place + last
+        for at in range(0, len(spans) - 2, 3):
+            found = self.counted.add(sender.node, spans[at], fingerprint, *spans[at + 1 : at + 3])
             new, novel = new + found[0], novel + found[1]
-        sender.talk.next_span = mark, place + count
         return new, novel

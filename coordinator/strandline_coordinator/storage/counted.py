@@ -15,16 +15,18 @@ class Counted:
         self._series: dict[tuple[str, int], dict[int, Spans]] = {}  # then by fingerprint
         self._unwritten: set[tuple[str, int, int]] = set()
 
-    def add(self, node: str, mark: int, fingerprint: int, start: int, stop: int) -> tuple[int, int]:
+    def add(
+        self, node: str, mark: int, fingerprint: int, start: int, count: int
+    ) -> tuple[int, int]:
         """How many of these places are new under this fingerprint, and how many under any."""
-        series = self._series.get((node, mark))
+        series, stop = self._series.get((node, mark)), start + count
         if series is None:
             series = self._series[node, mark] = self._load(node, mark)
         own = series.setdefault(fingerprint, [])
         self._unwritten.add((node, mark, fingerprint))
         if len(series) == 1 and own and own[-1][1] == start:
             own[-1][1] = stop
-            return stop - start, stop - start
+            return count, count
         every = _joined([span for spans in series.values() for span in spans])
         new = _outside(own, start, stop), _outside(every, start, stop)
         own[:] = _joined([*own, [start, stop]])[-_MOST_SPANS:]

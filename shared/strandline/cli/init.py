@@ -9,6 +9,7 @@ from strandline.errors import StrandlineError
 from strandline.mission import Mission
 from strandline.mission.file import format_mission
 from strandline.mission.geography import Area
+from strandline.mission.reading import DEPTH_REFERENCES
 
 
 @click.command()
@@ -21,6 +22,11 @@ from strandline.mission.geography import Area
     "--unit",
     metavar="U",
     help="Of the threshold, such as m. Sources that declare another are converted.",
+)
+@click.option(
+    "--depth-reference",
+    type=click.Choice(DEPTH_REFERENCES, case_sensitive=False),
+    help="What depths are measured from.  [default: the transducer]",
 )
 @policy_option
 @click.option("--broker", metavar="URL", help="mqtt://host:port or mqtts://host:port.")
@@ -42,3 +48,9 @@ def init(folder: Path, area: str, planar: bool, **settings: object) -> None:
     if not planar and west > east:
         click.echo(f"The area crosses 180° and is {bounds.width:g}° wide.", err=True)
     click.echo(f"Wrote {path}")
+    if mission.is_depth and mission.depth_reference is None:
+        click.echo(
+            "Depths are below the transducer. To apply a sounder's own offset, set "
+            'depth_reference = "surface" or "keel".',
+            err=True,
+        )

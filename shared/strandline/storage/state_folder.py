@@ -12,21 +12,24 @@ from strandline.errors import StrandlineError
 #: Marks the folder of a `demo` or `replay`, whose nodes will never send again.
 REHEARSAL_MARKER = ".rehearsal"
 _NOTE_SIZE = 4096
+_LOCK_TRIES = 50
 
 
 def lock_folder(folder: Path) -> IO[str]:
     """Create and claim the folder. It is ours until the file is closed, or the process ends."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = (folder / "lock").open("a")
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        lock.close()
-        raise FolderInUse(
-            f"{folder} is already in use by another Strandline process; "
-            "stop that one, or give this one a folder of its own"
-        ) from None
-    return lock
+    # `status` tries the lock for an instant, to see whether a coordinator runs.
+    for _ in range(_LOCK_TRIES):
+        with suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return lock
+        os.sched_yield()
+    lock.close()
+    raise FolderInUse(
+        f"{folder} is already in use by another Strandline process; "
+        "stop that one, or give this one a folder of its own"
+    )
 
 
 class FolderInUse(StrandlineError):

@@ -24,7 +24,7 @@ _FLATNESS = np.array([0.0, 0.25, 0.5, 0.8])  # a spread's short axis over its lo
 _LENGTHS_PER_OCTAVE = 8
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Contents:
     """What a body holds, as far as can be told without decoding its sites."""
 

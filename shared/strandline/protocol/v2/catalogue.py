@@ -3,7 +3,7 @@
 Fields left off the end take their defaults. Further fields, and unknown kinds, are ignored.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import MISSING, fields
 from typing import Any, Generic, TypeVar, get_type_hints
 
@@ -14,6 +14,7 @@ from strandline.errors import WireError
 MAX_PACKED = 32 * 1024
 MAX_TEXT = 200
 _MAX_ITEMS = 4096
+_SHORT_BIN = 0xC4
 _Entry = TypeVar("_Entry")
 
 
@@ -72,8 +73,15 @@ class Catalogue(Generic[_Entry]):
         raise WireError(f"a {kind.__name__} lacks a field, or has one of the wrong type")
 
 
-def unpack_each(data: bytes) -> Iterator[tuple[Any, int]]:
+def unpack_each(data: bytes) -> Iterable[tuple[Any, int]]:
     """Each whole msgpack value at the start of `data`, and where it ends."""
+    # Most frames hold one short summary, and an unpacker takes longer to make than that to store.
+    if len(data) > 1 and data[0] == _SHORT_BIN and data[1] == len(data) - 2:
+        return [(data[2:], len(data))]
+    return _unpack_each(data)
+
+
+def _unpack_each(data: bytes) -> Iterator[tuple[Any, int]]:
     unpacker = msgpack.Unpacker(
         use_list=False, max_array_len=_MAX_ITEMS, max_map_len=_MAX_ITEMS, read_size=1024
     )

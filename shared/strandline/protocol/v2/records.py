@@ -21,7 +21,7 @@ class Hello:
     asked_threshold: float | None = None  # that it answers for, if that is another
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Summary:
     body: bytes
     #: Which readings it counts: a series' mark, the first's place in it, how many, and so on.

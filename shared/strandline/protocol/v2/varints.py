@@ -16,6 +16,11 @@ def pack_varint(number: int) -> bytes:
 
 def read_varint(data: bytes, at: int) -> tuple[int, int]:
     """The number that starts at `at`, and where it ends."""
+    if at + 1 < len(data):  # Nearly all are of one byte or two.
+        if (low := data[at]) < 0x80:
+            return low, at + 1
+        if (high := data[at + 1]) < 0x80:
+            return low & 0x7F | high << 7, at + 2
     number = shift = 0
     for byte in data[at : at + _MOST_BYTES]:
         number |= (byte & 0x7F) << shift
