@@ -34,7 +34,7 @@ class BatchMeter:
 
     def add(self, time: Floats, xy: Floats, readings: Floats | Ints) -> int:
         """By how many bytes these readings raise the baseline."""
-        rows = np.column_stack([time // self._flush_interval, xy, readings])
+        rows = np.column_stack([time // self._flush_interval, xy, readings]).astype(np.float64)
         rows = np.concatenate([self._open, rows])
         batches = np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1)
         sizes = [self._size(self._pack(batch[:, 1:])) for batch in batches]

@@ -25,7 +25,7 @@ from strandline_testbed.bench.options import data_option
 @click.option(
     "--seeds",
     type=click.IntRange(1),
-    default=2,
+    default=1,
     show_default=True,
     help="Use at most this many seeds for a figure.",
 )
