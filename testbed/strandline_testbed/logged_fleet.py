@@ -107,6 +107,9 @@ class _FleetReader:
         if not may_mix and any(log.references for log in logs):
             self.reference = wanted.reference or common_reference(logs)
             logs = [self._with_common_reference(log) for log in logs]
+        for log in logs:
+            if log.offset_advice and log.reference == TRANSDUCER and not wanted.reference:
+                self._note(log.path, log.offset_advice)
         self.mission = replace(self.mission, unit=self.mission.unit or common_unit(logs))
         self.books = [book for log in logs for book in self._converted(log, may_mix=may_mix)]
         self._screen(lenders)

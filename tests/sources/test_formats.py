@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import tarfile
 import tracemalloc
 import zipfile
 from dataclasses import replace
@@ -45,6 +46,17 @@ def test_geojson_faults_cost_only_themselves(saved):
     )
     skipped = {"bad_position": 1, "missing_value": 1, "cut_short": 1}
     assert read_log(saved(text[:-30]), "depth") == (TRACK[2:-1], skipped)
+
+
+def test_json_with_a_date_beside_a_time_of_day(saved):
+    text = voyages.json_lines(TRACK).replace(
+        '"time": "2024-05-21T', '"date": "21.05.24", "time": "'
+    )
+    assert read_log(saved(text), "depth") == (TRACK, {})
+
+
+def test_a_depth_in_gpsd_s_tpv_is_in_metres(saved):
+    assert opened(saved(lines_of([voyages.tpv(TRACK[0], depth=3)])), "depth").unit == "m"
 
 
 def test_a_large_collection_is_streamed(saved):
@@ -225,6 +237,7 @@ def zipped(text):
 E7 = [r._replace(x=round(r.x * 1e7), y=round(r.y * 1e7)) for r in TRACK]
 REFUSALS = [
     (zipped(voyages.table(TRACK)), {}, "a zip file"),
+    (gzip.compress(tarfile.TarInfo("log.csv").tobuf()), {}, "a tar archive"),
     (gzip.compress(b"lat,lon")[:10] + b"\xff" * 20, {}, "gzip file is damaged"),
     *[
         (write(E7), {}, r"degrees times 10\^7")

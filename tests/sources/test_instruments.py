@@ -93,12 +93,43 @@ def test_nor_does_it_when_it_speaks_first_in_a_log(saved, second):
     assert_track(read_log(saved(each_second(second, fix, depth))))
 
 
+FROZEN_FIRST = {
+    "nmea": [lambda r: fix(HARBOUR._replace(x=5.251), "II"), fix, depth],
+    "gpsd": [
+        lambda r: lines_of([tpv(HARBOUR._replace(x=5.251), device="gps1")]),
+        lambda r: voyages.gpsd([r]),
+    ],
+    "signalk": [
+        lambda r: lines_of([position_delta(HARBOUR._replace(x=5.251), source="plotter")]),
+        lambda r: voyages.signalk([r]),
+    ],
+}
+
+
+@pytest.mark.parametrize("writers", FROZEN_FIRST.values(), ids=FROZEN_FIRST)
+async def test_the_first_sounding_is_not_placed_by_a_frozen_receiver(saved, writers):
+    async def serve(reader, writer):
+        for line in each_second(*writers).splitlines(keepends=True):
+            writer.write(line.encode())
+            await asyncio.sleep(0)
+        await reader.read()
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        address = f"tcp://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        source = open_source(address, None, replace(DEPTHS, sync_interval=1))
+        async with collecting(source) as items:
+            await until(lambda: len(items) >= 12)
+    for readings in (items, read_log(saved(each_second(*writers)), "depth")[0]):
+        assert [each.x for each in readings] == pytest.approx([each.x for each in TRACK], abs=1e-6)
+
+
 def test_a_quicker_void_receiver_with_the_same_talker_costs_one_sounding(read):
     text = each_second(fix, lambda r: sentence("GPRMC,,V,,,,,,,,,,N") * 5, depth)
     assert read(text)[1] == {"void_fix": 1}
 
 
-@pytest.mark.parametrize("zone", [0, -8, 12.5])
+@pytest.mark.parametrize("zone", [0, -10, 13])
 def test_zda_dates_fixes_from_any_zone(read, zone):
     readings, _ = read(each_second(gga, lambda r: zda(at(r, zone * 3600), "II"), depth))
     assert [each.time for each in readings][1:] == [each.time for each in TRACK][1:]

@@ -94,7 +94,11 @@ async def test_tcp_reconnects_and_logs_each_state_once(caplog):
             (await clients.get()).write(b"x" * 200_000 + b"\n" + dpt(4).encode())
             await until(lambda: len(items) == 4)
             assert live.status[:2] == (True, None)
-            assert [record.levelname for record in caplog.records] == ["WARNING", "INFO"] * 2
+            assert [r.levelname for r in caplog.records if r.module == "channel"] == [
+                "WARNING",
+                "INFO",
+            ] * 2
+            assert caplog.text.count("to apply the sounder's own offset") == 1
     first, last = (Reading(None, 5.25, 52.5, depth) for depth in (3, 4))
     assert items == [first, Skip("cut_short"), Skip("line_too_long"), last]
 

@@ -54,7 +54,7 @@ def test_every_public_case_gives_its_readings(data, monkeypatch):
 
 def test_the_account_shows_range_unit_time_and_extent(fleet_of):
     feet = table([r._replace(value=r.value / 0.3048) for r in TRACK]).replace("(m)", "(ft)")
-    *lines, note = fleet_of(
+    *lines, _offset, note = fleet_of(
         feet, nmea([r._replace(value=0) if r == TRACK[2] else r for r in TRACK])
     ).account
     assert lines == [
@@ -184,3 +184,10 @@ def test_one_survey_keeps_its_resolution_and_a_far_one_stays_within_limits(fleet
 def test_zero_is_kept_where_depths_are_heights_about_a_datum(fleet_of):
     log = table([each._replace(value=each.value - 3) for each in TRACK])
     assert len(rows_of(fleet_of(log, threshold=0))) == len(rows_of(fleet_of(log))) + 1 == 12
+
+
+def test_a_sounder_s_offset_is_applied_on_request_and_never_left_out_silently(fleet_of):
+    plain, applied = fleet_of(nmea(TRACK)), fleet_of(nmea(TRACK), depth_reference="surface")
+    assert rows_of(applied)[:, 3] == pytest.approx(rows_of(plain)[:, 3] + 0.4)
+    assert "own offset, give --depth-reference surface" in plain.account[-1]
+    assert "offset" not in "".join(applied.account)

@@ -86,6 +86,16 @@ SOUND = {
     "a boat that joins": voyage(90)
     + interleaved(voyage(9, NOON + 90), voyage(9, NOON + 90, lon=6)),
     "scattered": scattered(300, 0.5),
+    "a dense patch among scattered points": [
+        each._replace(time=NOON + n)
+        for n, each in enumerate(shuffled(scattered(300, 0.003) + scattered(30, 0.3)))
+    ],
+    "two readings at each station": [
+        each._replace(time=NOON + 3600 * n + second, x=each.x + second * 1e-4)
+        for n, each in enumerate(scattered(30, 0.3))
+        for second in range(2)
+    ],
+    "monthly, for 22 years": [Reading(NOON - n * 30 * DAY, 5, 52, 3) for n in range(268, 0, -1)],
     "a pause of a season": voyage(50) + moved(voyage(100), range(100), time=-100 * DAY)[50:],
     "a yearly visit": [Reading(NOON - n * 400 * DAY, 5, 52, 3) for n in range(8)],
 }
@@ -130,6 +140,11 @@ def test_a_stray_fix_is_skipped(track, rows, degrees):
 def test_a_stray_fix_on_a_track_with_no_times(planar):
     track = moved(untimed(voyage(100)), [40], y=0.5)
     assert screened(track, has_times=False, planar=planar)[1] == {"position_jump": 1}
+
+
+def test_a_planar_track_has_time_for_a_detour():
+    track = SOUND["one sounding on a second lake"]
+    assert screened(track, planar=True) == (track, {})
 
 
 def test_zero_zero_is_void_unless_the_survey_is_there():

@@ -25,7 +25,9 @@ class ClockRepair:
 
     def without_rollover(self, reading: Reading, time: float) -> Reading:
         """A time that is 1,024 weeks from the present, or from the last, has rolled over."""
-        if time > _GPS_BEGAN and (self._last_time is None or abs(time - self._last_time) > DAY):
+        # A long record passes through that time too, but by small steps.
+        has_leapt = self._last_time is None or abs(time - self._last_time) > 2 * YEAR
+        if time > _GPS_BEGAN and has_leapt:
             for anchor in filter(None, (self.present, self._last_time)):
                 rest = within_rollover(time - anchor)
                 error = round(time - anchor - rest)

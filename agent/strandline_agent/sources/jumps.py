@@ -55,7 +55,10 @@ class Suspect:
         self._interval = _typical(abs(b - a) for a, b in pairwise(times))
 
     def is_out_of_place(self) -> bool:
-        has_speed = not self._planar and self._interval > 0 and self._reading.time is not None
+        has_times = self._interval > 0 and self._reading.time is not None
+        # Scattered points that no boat could have visited in turn were given their times later.
+        is_voyage = self._step <= _TOP_SPEED * self._interval or self._is_on_a_track()
+        has_speed = has_times and is_voyage and not self._planar
         if has_speed:
             reach = max(SLACK, STEPS * self._step)
         else:
@@ -72,7 +75,7 @@ class Suspect:
         if len(company) >= (_COMPANY if returns else 1):
             return False
         if not has_speed:
-            return returns and self._is_on_a_track()
+            return onward is not None and self._interrupts_track(onward, reach)
         here = _times(r for r in (self._reading, *self._after) if not self._apart(r))
         if not returns and 2 * len(here) > len(self._after) and max(here) - here[0] >= ONE_FIX:
             return False  # It has moved, and lies still.
@@ -113,6 +116,17 @@ class Suspect:
             return False
         speed = max(_TOP_SPEED, 3 * self._step / self._interval)
         return self._apart(other) > SLACK + speed * abs(other.time - self._reading.time)
+
+    def _interrupts_track(self, onward: Reading, reach: float) -> bool:
+        """Whether the track goes on from where it was, and had no time for such a detour."""
+        resumes = any(self._distance(onward, r) <= reach / 4 for r in self._before[-_COMPANY:])
+        if not resumes or not self._is_on_a_track():
+            return False
+        last = self._before[-1]
+        if not self._interval or last.time is None or self._reading.time is None:
+            return True
+        steps_of_time = abs(self._reading.time - last.time) / self._interval
+        return self._apart(last) > STEPS * self._step * steps_of_time
 
     def _is_on_a_track(self) -> bool:
         """Among scattered points, four steps lead no farther than one."""

@@ -20,6 +20,17 @@ def first_reference(offered: Collection[str]) -> str:
     return next((name for name in DEPTH_REFERENCES if name in offered), TRANSDUCER)
 
 
+def advice_on_offset(sounding: Sounding) -> str | None:
+    """For a mission that names no reference, and so leaves the sounder's own offset out."""
+    for reference, offset in sounding.offsets.items():
+        if offset:
+            return (
+                "depths are below the transducer; to apply the sounder's own offset, "
+                f"give {setting_named('depth_reference', reference)}"
+            )
+    return None
+
+
 class Soundings:
     """Many sounders report each depth in several ways, so one of them is followed at a time."""
 

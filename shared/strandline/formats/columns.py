@@ -18,6 +18,7 @@ TIME = ("time", "timestamp", "date time", "utc", "utc time", "gps time", "unix t
 DATE = ("date", "utc date", "gps date")
 UNIX_TIME = (
     *("unix time", "unix timestamp", "unix", "unix epoch", "epoch", "epoch time", "posix time"),
+    *("unix ts", "epoch ts", "unix millis", "epoch millis", "time unix usec", "time t"),
     *("time unix", "timestamp unix", "time epoch", "timestamp", "time"),
 )
 NODE = ("node", "node id", "node name")

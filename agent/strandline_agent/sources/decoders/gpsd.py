@@ -1,5 +1,6 @@
 """gpsd's JSON reports: fixes from TPV, and depths from TPV and ATT."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from strandline.formats.json_lines import as_number, as_position
@@ -27,9 +28,9 @@ def is_void(report: dict[str, Any]) -> bool:
 
 
 class GpsdDecoder:
-    def __init__(self) -> None:
+    def __init__(self, frozen: Iterable[str] = ()) -> None:
         self.is_made_up = False  # the boat's position is simulated or entered by hand
-        self._choice = ReceiverChoice()
+        self.choice = ReceiverChoice(frozen)
         self._last_fixes: dict[str, Fix] = {}
         self._last_depth: tuple[Any, float] | None = None
 
@@ -47,7 +48,7 @@ class GpsdDecoder:
     def _fix(self, report: dict[str, Any]) -> list[Event]:
         device = str(report.get("device"))
         if is_void(report):
-            if not self._choice.loses(device):
+            if not self.choice.loses(device):
                 return []
             self.is_made_up = as_number(report.get("status")) in (_SURVEYED, _SIMULATED)
             return [VoidFix()]
@@ -60,7 +61,7 @@ class GpsdDecoder:
         if len(self._last_fixes) > _MAX_DEVICES:
             self._last_fixes.clear()
         self._last_fixes[device] = fix
-        if not self._choice.accepts(device, place, is_new=is_new):
+        if not self.choice.accepts(device, place, is_new=is_new):
             return []
         self.is_made_up = False
         return [fix]

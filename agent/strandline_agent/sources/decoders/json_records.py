@@ -16,6 +16,7 @@ from strandline_agent.sources.source import Request
 
 _UTC_FROM = 946_684_800  # A smaller time is a device's uptime, or a clock that was never set.
 _ZONED = re.compile(r"(Z|UTC|GMT|[-+]\d\d:?\d\d|^\d{10}(\d{3}|\.\d+)?)$", re.IGNORECASE)
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
 _TIME_FIELDS = (*(name for name in columns.TIME if name != "t"), "date")
 _UNIX_FIELDS = tuple(name for name in columns.UNIX_TIME if name not in ("time", "timestamp"))
 
@@ -53,7 +54,11 @@ class JsonDecoder:
         return True
 
     def raw_time(self, record: Any) -> Any:
-        return json_lines.field(record, *self._time_names)
+        given = json_lines.field(record, *self._time_names)
+        if isinstance(given, str) and _TIME_OF_DAY.match(given):
+            date = json_lines.field(record, *columns.DATE)
+            return given if date in (None, given) else f"{date} {given}"
+        return given
 
     def time(self, record: Any) -> float | None:
         given, pattern = self.raw_time(record), self._request.settings.time_format
@@ -105,6 +110,7 @@ class JsonDecoder:
             return number
         name = json_lines.key_of(record, *self.value_names) or self.value_names[0]
         stated = next((record[key] for key in ("unit", "units", "depthUnits") if key in record), "")
+        stated = "m" if name == "depth" and gpsd.is_report(record) else stated
         return self._units.convert(number, unit_in(name[:200]) or symbol_of(str(stated)[:40]))
 
 

@@ -1,7 +1,8 @@
 """Making events of a live source's lines, be they NMEA, JSON or bare numbers."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from strandline.errors import StrandlineError
@@ -20,17 +21,29 @@ _ADDRESS = re.compile(r"[$!][A-Z0-9]{4,6},")
 class LineDecoder:
     """Gives only what is wanted of its source: values, fixes or both."""
 
-    def __init__(self, request: Request, units: Converter, paths: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        request: Request,
+        units: Converter,
+        paths: Mapping[str, str],
+        frozen: Collection[str] = (),
+    ) -> None:
+        self._again = partial(LineDecoder, request, units, paths)
         self._request, self._planar = request, request.prefer_planar
         self._json = JsonDecoder(request, units, planar=self._planar, paths=paths)
-        self._nmea, self._gpsd = NmeaDecoder(request.note), gpsd.GpsdDecoder()
-        self._signalk = signalk.SignalKDecoder(request, units)
+        self._nmea, self._gpsd = NmeaDecoder(request.note, 0, frozen), gpsd.GpsdDecoder(frozen)
+        self._signalk = signalk.SignalKDecoder(request, units, frozen)
         self._speaks_nmea = self._has_depth_sentences = False
         #: Why a boat's instruments cannot serve this mission, if they cannot.
         self.nmea_problem = depth_problem(request) if request.wants_values else None
         if request.wants_positions and self._planar:
             self.nmea_problem = "NMEA has latitude and longitude, but the mission is planar"
         self._reads_gpsd = not (self.nmea_problem or paths)
+
+    def started_over(self) -> "LineDecoder":
+        """A new decoder, that knows which receivers this one has found to be frozen."""
+        decoders = self._nmea, self._gpsd, self._signalk
+        return self._again({name for decoder in decoders for name in decoder.choice.frozen})
 
     def decode(self, line: str | None) -> Iterable[Event]:
         if line is None:

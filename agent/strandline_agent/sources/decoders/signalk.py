@@ -1,6 +1,6 @@
 """Signal K deltas: one vessel's position, and its depth or another path's value."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from strandline.formats.json_lines import as_number, as_position
@@ -37,7 +37,7 @@ def is_message(record: dict[str, Any]) -> bool:
 class SignalKDecoder:
     """A server relays other vessels too. Ours is the one that it names, or else that measures."""
 
-    def __init__(self, request: Request, units: Converter) -> None:
+    def __init__(self, request: Request, units: Converter, frozen: Iterable[str] = ()) -> None:
         self.paths: dict[str, None] = {}  # the first that were seen
         self._request, self._units = request, units
         self._wants_depth = depth_problem(request) is None
@@ -45,7 +45,7 @@ class SignalKDecoder:
         self._value_paths = {(prefix + request.value_name).lower() for prefix in prefixes}
         self._own: str | None = None
         self._other_fixes: dict[str, Fix] = {}  # until we know which is ours
-        self._choice = ReceiverChoice()
+        self.choice = ReceiverChoice(frozen)
         self._last_fixes: dict[str, Fix] = {}
         self._unmeasured: set[str] = set()
         self._offsets = {TRANSDUCER: 0.0}
@@ -90,7 +90,7 @@ class SignalKDecoder:
             yield from self._fix(source, time, value)
         elif path == _QUALITY:
             (self._unmeasured.add if value in _UNMEASURED else self._unmeasured.discard)(source)
-            if source in self._unmeasured and self._choice.loses(source):
+            if source in self._unmeasured and self.choice.loses(source):
                 yield VoidFix()
         elif self._is_wanted(path):
             yield self._value(path, source, time, value)
@@ -101,13 +101,13 @@ class SignalKDecoder:
     def _fix(self, source: str, time: float | None, value: Any) -> Iterator[Event]:
         place = _place(value)
         if place is None or place == (0, 0) or source in self._unmeasured:
-            if self._choice.loses(source):
+            if self.choice.loses(source):
                 yield VoidFix()
             return
         fix = Fix(time, *place)
         is_new = time is None or fix != self._last_fixes.get(source)
         self._last_fixes[source] = fix
-        if self._choice.accepts(source, place, is_new=is_new):
+        if self.choice.accepts(source, place, is_new=is_new):
             yield fix
 
     def _value(self, path: str, source: str, time: float | None, value: Any) -> Event:

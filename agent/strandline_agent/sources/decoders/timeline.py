@@ -6,7 +6,8 @@ from collections.abc import Callable
 from strandline.formats.timestamps import DAY, following, within_rollover
 
 _LAST_ROLLOVER = 1_554_595_200  # 2019-04-07
-_ZONE_STEP, _MOST_BEHIND = 900, 11 * 3600
+_ZONE_STEP = 900
+_MOST_BEHIND = 10.5 * 3600  # A day of zones, from Hawaii to New Zealand's summer.
 _SAME_MOMENT = 120
 
 

@@ -7,7 +7,7 @@ from strandline.mission.reading import TRANSDUCER
 from strandline_agent.reading import Item, Skip
 from strandline_agent.sources.events import Event, Fix, Sounding, Value, VoidFix
 from strandline_agent.sources.pairing import Pairing
-from strandline_agent.sources.soundings import Soundings, first_reference
+from strandline_agent.sources.soundings import Soundings, advice_on_offset, first_reference
 from strandline_agent.sources.source import Request
 
 _MOST_WAITING = 200
@@ -35,6 +35,8 @@ class Assembly:
         is_sounding = isinstance(event, Sounding)
         if isinstance(event, Sounding) and _is_below_transducer(event):
             self._measure_from(self._request.reference or TRANSDUCER)
+            if not self._request.reference and (advice := advice_on_offset(event)):
+                self._request.note(advice)
         elif self._soundings is None and (is_sounding or len(self._waiting) > 1):
             return [] if len(self._waiting) < _MOST_WAITING else self.release()
         return self.release()

@@ -11,7 +11,7 @@ from strandline.formats.units import Converter
 from strandline.mission import Mission
 from strandline_agent.reading import Item, Reading, Skip
 from strandline_agent.sources.decoders.lines import LineDecoder
-from strandline_agent.sources.events import Fix, FixedPosition, Sounding, Value
+from strandline_agent.sources.events import Event, Fix, FixedPosition, Sounding, Value
 from strandline_agent.sources.intake import Intake, longest_wait
 from strandline_agent.sources.live.address import FIELDS, Address, channel_for, parse_address
 from strandline_agent.sources.live.assembly import Assembly
@@ -21,10 +21,14 @@ from strandline_agent.sources.soundings import OTHER_REFERENCE_ADVICE
 from strandline_agent.sources.source import Recipient, Request, SourceStatus, note_in_log
 
 MAX_WAITING = 10_000
+_MOST_FIRST_LINES = 500
 
 
 class LiveSource:
-    """It runs for ever, unless standard input is one of its channels and ends."""
+    """It runs for ever, unless standard input is one of its channels and ends.
+
+    Its first lines are read twice, since a frozen receiver may be the first to be heard.
+    """
 
     def __init__(self, mission: Mission, source: str, position: str | FixedPosition | None) -> None:
         values = parse_address(source)
@@ -41,6 +45,8 @@ class LiveSource:
         self._fix_seen: float | None = None
         self._value_seen: float | None = None
         self._mismatch: str | None = None
+        self._decoders: list[LineDecoder] = []  # one for each channel
+        self._first_lines: list[tuple[int, Line, float]] | None = None if fixed else []
         has_positions = positions == values and fixed is None
         self._channels = [self._channel(values, wants_positions=has_positions)]
         if positions != values:
@@ -72,7 +78,7 @@ class LiveSource:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
-            self._release_assembly()
+            self._release()
             await self._pass_on(intake)
             await intake.release()
 
@@ -92,28 +98,58 @@ class LiveSource:
         decoder = LineDecoder(request, self._units, paths)
         if address.scheme == "gpsd" and decoder.nmea_problem:
             raise StrandlineError(f"cannot use {address.text}: {decoder.nmea_problem}")
-        return channel_for(address.scheme)(
-            address, partial(self._take, decoder), self._drained.wait
-        )
+        take = partial(self._take, len(self._decoders))
+        self._decoders.append(decoder)
+        return channel_for(address.scheme)(address, take, self._drained.wait)
 
-    def _take(self, decoder: LineDecoder, lines: list[Line]) -> None:
+    def _take(self, channel: int, lines: list[Line]) -> None:
         """Pair on arrival, so that time spent waiting for the node ages nothing."""
         now = time.monotonic()
         for line in lines:
-            for event in [line] if isinstance(line, Skip) else decoder.decode(line):
-                if isinstance(event, Fix | Reading):
-                    self._fix_seen = now
-                is_depth = isinstance(event, Sounding) and event.metres is not None
-                if is_depth or isinstance(event, Value | Reading):
-                    self._value_seen = now
-                if event == Skip("wrong_quantity"):
-                    self._note_mismatch(decoder.nmea_problem)
-                self._queue(self._assembly.take(event, now))
-        if self._assembly.is_waiting and self._timer is None:
-            loop, wait = asyncio.get_running_loop(), longest_wait(self._mission)
-            self._timer = loop.call_later(wait, self._release_assembly)
+            events = self._decode(channel, line, now)
+            if self._first_lines is None:
+                self._assemble(events, now)
+                continue
+            self._first_lines.append((channel, line, now))
+            has_own_position = any(isinstance(event, Reading) for event in events)
+            if has_own_position or len(self._first_lines) == _MOST_FIRST_LINES:
+                self._read_first_lines_again()
+            elif events:
+                self._release_soon()
 
-    def _release_assembly(self) -> None:
+    def _decode(self, channel: int, line: Line, now: float) -> list[Event]:
+        decoder = self._decoders[channel]
+        events: list[Event] = [line] if isinstance(line, Skip) else [*decoder.decode(line)]
+        for event in events:
+            if isinstance(event, Fix | Reading):
+                self._fix_seen = now
+            is_depth = isinstance(event, Sounding) and event.metres is not None
+            if is_depth or isinstance(event, Value | Reading):
+                self._value_seen = now
+            if event == Skip("wrong_quantity"):
+                self._note_mismatch(decoder.nmea_problem)
+        return events
+
+    def _assemble(self, events: list[Event], now: float) -> None:
+        for event in events:
+            self._queue(self._assembly.take(event, now))
+        if self._assembly.is_waiting:
+            self._release_soon()
+
+    def _read_first_lines_again(self) -> None:
+        lines, self._first_lines = self._first_lines or [], None
+        self._decoders = [decoder.started_over() for decoder in self._decoders]
+        for channel, line, arrived in lines:
+            self._assemble(self._decode(channel, line, arrived), arrived)
+
+    def _release_soon(self) -> None:
+        if self._timer is None:
+            wait = longest_wait(self._mission)
+            self._timer = asyncio.get_running_loop().call_later(wait, self._release)
+
+    def _release(self) -> None:
+        if self._first_lines is not None:
+            self._read_first_lines_again()
         if self._timer is not None:
             self._timer.cancel()
             self._timer = None

@@ -21,5 +21,7 @@ def open_log(path: Path, request: Request) -> Log:
     if path.exists() and not path.is_file():
         raise StrandlineError(f"{path}: a log must be a regular file, which can be read again")
     head = b"".join(islice(read_chunks(path, request.settings.encoding), 2))[:CHUNK]
+    if head[257:263] in (b"ustar\0", b"ustar "):
+        raise StrandlineError(f"{path}: this is a tar archive; unpack it, and give its files")
     head = head.removeprefix(b"\xef\xbb\xbf")
     return next(kind for kind in FORMATS if kind.recognises(head, request))(path, request)

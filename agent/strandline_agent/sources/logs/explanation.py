@@ -16,7 +16,8 @@ _DECISIVE = {
     "scaled_position": "the positions look like degrees times 10^7; divide them by 10,000,000",
 }
 _MEANINGS = {
-    "bad_position": "a position is missing or impossible (are latitude and longitude swapped?)",
+    "bad_position": "a position is missing or impossible (one point in degrees is wanted, not "
+    "ddmm.mm or UTM; are latitude and longitude swapped?)",
     "bad_value": "the value is not a number",
     "bad_label": "a label is 1 or -1, 1 or 0, true or false; other values need a threshold",
     "bad_time": "the time cannot be read; give its pattern, as in "

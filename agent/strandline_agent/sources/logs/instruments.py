@@ -13,7 +13,7 @@ from strandline_agent.reading import Item, Reading, Skip
 from strandline_agent.sources.events import Event, Fix, Sounding, Value, VoidFix
 from strandline_agent.sources.logs.log import Entry, Log, NoPositions, NoValues
 from strandline_agent.sources.pairing import Pairing
-from strandline_agent.sources.soundings import Soundings, first_reference
+from strandline_agent.sources.soundings import Soundings, advice_on_offset, first_reference
 from strandline_agent.sources.source import Request
 
 _ENOUGH_SOUNDINGS = 50
@@ -54,6 +54,7 @@ class InstrumentLog(Log):
         for event, _ in self._events():
             if isinstance(event, Sounding) and event.metres is not None:
                 offered.update(event.offsets)
+                self.offset_advice = self.offset_advice or advice_on_offset(event)
                 below_transducer += TRANSDUCER in event.offsets
                 if below_transducer == _ENOUGH_SOUNDINGS:
                     break

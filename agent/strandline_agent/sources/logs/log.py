@@ -34,6 +34,7 @@ class Log(ABC):
     unit: str | None = None
     references: tuple[str, ...] = ()  # that it can give depths below, as far as it says
     reference: str | None = None  # that it gives them below
+    offset_advice: str | None = None  # if its sounder has an offset that could be applied
 
     def __init__(self, path: Path, request: Request) -> None:
         self.path, self.request = path, request

@@ -1,10 +1,11 @@
 """Logs of what a Signal K server or gpsd sent, one JSON report to a line."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from abc import abstractmethod
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Generic, TypeVar
 
 from strandline.errors import StrandlineError
 from strandline.formats.columns import listing
@@ -21,27 +22,37 @@ from strandline_agent.sources.source import Request
 
 _DELTA = re.compile(rb'"updates"\s*:\s*\[')
 _TPV = re.compile(rb'"class"\s*:\s*"TPV"[^\r\n]*')
+_FIRST_EVENTS = 1000
+
+Decoder = TypeVar("Decoder", SignalKDecoder, GpsdDecoder)
 
 
-class _ReportLog(InstrumentLog):
+class _ReportLog(InstrumentLog, Generic[Decoder]):
+    _decoder: Decoder  # of the last pass
+
     def __init__(self, path: Path, request: Request) -> None:
         super().__init__(path, request)
-        self.has_times = any(clock is not None for _, clock in islice(self._events(), 1000))
+        self._frozen: set[str] = set()
+        first_events = list(islice(self._events(), _FIRST_EVENTS))
+        self.has_times = any(clock is not None for _, clock in first_events)
+        self._frozen = self._decoder.choice.frozen  # A frozen receiver may be the first to report.
         if request.wants_values and depth_problem(request) is None:
             self._choose_reference()
 
-    def _decoded(
-        self, decode: Callable[[dict[str, Any]], Iterable[Event]]
-    ) -> Iterator[tuple[Event, float | None]]:
+    @abstractmethod
+    def _new_decoder(self) -> Decoder: ...
+
+    def _events(self) -> Iterator[tuple[Event, float | None]]:
+        self._decoder = decoder = self._new_decoder()
         clock = None
         for record in json_records(self.path, self.request.settings.encoding):
-            for event in [record] if isinstance(record, Skip) else decode(record):
+            for event in [record] if isinstance(record, Skip) else decoder.decode(record):
                 if isinstance(event, Fix | Value | Sounding) and event.time is not None:
                     clock = event.time
                 yield event, clock
 
 
-class SignalKLog(_ReportLog):
+class SignalKLog(_ReportLog[SignalKDecoder]):
     value_reports = "such value"
     fix_reports = "navigation.position"
 
@@ -65,12 +76,11 @@ class SignalKLog(_ReportLog):
         paths = listing(list(self._decoder.paths))
         return self._error(f"no path gives {self.quantity!r}; its paths are {paths}", NoValues)
 
-    def _events(self) -> Iterator[tuple[Event, float | None]]:
-        self._decoder = SignalKDecoder(self.request, self._units)
-        return self._decoded(self._decoder.decode)
+    def _new_decoder(self) -> SignalKDecoder:
+        return SignalKDecoder(self.request, self._units, self._frozen)
 
 
-class GpsdLog(_ReportLog):
+class GpsdLog(_ReportLog[GpsdDecoder]):
     value_reports = "depth (in ATT or TPV)"
     fix_reports = "TPV"
 
@@ -81,5 +91,5 @@ class GpsdLog(_ReportLog):
         is_depth = depth_problem(request) is None or not request.wants_values
         return is_depth and bool(reports) and not any(b'"depth"' in line for line in reports)
 
-    def _events(self) -> Iterator[tuple[Event, float | None]]:
-        return self._decoded(GpsdDecoder().decode)
+    def _new_decoder(self) -> GpsdDecoder:
+        return GpsdDecoder(self._frozen)

@@ -45,6 +45,8 @@ class LogSource:
         reference, unit = self._log.reference, self._log.unit
         if mission.depth_reference is None and reference not in (None, TRANSDUCER):
             self._note(f"depths are below the {reference}; the mission names no depth_reference")
+        elif request.reference is None and self._log.offset_advice:
+            self._note(self._log.offset_advice)
         if mission.unit is None and metres_in(unit) not in (None, 1):
             self._note(f"values are in {unit}; give the mission a unit to convert them")
 
