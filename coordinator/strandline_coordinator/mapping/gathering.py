@@ -33,7 +33,7 @@ class Gathering:
         self.points = no_points()
         self.outside: dict[int, float] = {}  # each summary's readings that wait for a larger area
         self._low, self._high = np.array(mission.extent[:2]), np.array(mission.extent[2:]) - 1e-3
-        self._fades = mission.half_life is not None
+        self._mission = mission
         self.nodes: dict[str, int] = {}  # the number that each has in `points`
         self._upto, self._crowded_at = 0, _CROWDED
         self._decoder = Decoder()
@@ -46,11 +46,14 @@ class Gathering:
                 points = points.compress(~np.isin(points["summary"], redone))
             for row in batch.rows:
                 self.outside.pop(row.id, None)
-            for new in _points_of(batch, previous):
+            for new in _points_of(batch, previous, self._mission.policy):
                 new["node"] = self.nodes.setdefault(batch.node, len(self.nodes))
                 parts.append(self._within_area(new))
             if len(points) + sum(map(len, parts)) > crowded_at:
-                points, parts = _thinned(_merged(points, parts), newest=self._fades), []
+                points, parts = (
+                    _thinned(_merged(points, parts), newest=bool(self._mission.half_life)),
+                    [],
+                )
                 crowded_at = max(_CROWDED, len(points) * 3 // 2)
         self.points, self._upto, self._crowded_at = _merged(points, parts), upto, crowded_at
 
@@ -88,7 +91,7 @@ def _thinned(points: Points, *, newest: bool) -> Points:
     return points.compress(is_kept)
 
 
-def _points_of(batch: Batch, previous: Field) -> Iterator[Points]:
+def _points_of(batch: Batch, previous: Field, policy: str) -> Iterator[Points]:
     ids = np.array([row.id for row in batch.rows])
     if batch.profiles:
         points, profile = profile_points(batch.profiles)
@@ -98,7 +101,7 @@ def _points_of(batch: Batch, previous: Field) -> Iterator[Points]:
     if batch.sites:
         sites = np.concatenate(batch.sites)
         thresholds = np.array([row.threshold or 0.0 for row in batch.rows])[batch.site_rows]
-        points, site = site_points(sites, thresholds)
+        points, site = site_points(sites, thresholds, policy)
         rows = batch.site_rows[site]
         points["time"], points["summary"] = batch.anchored(points["time"], rows), ids[rows]
         yield _confirmed(points, np.flatnonzero(are_coarse(sites)[site]), previous)

@@ -32,7 +32,8 @@ Points = NDArray[np.void]
 
 _SPACING = 8  # readings, between the knots of a profile
 _DETAIL_BETWEEN_KNOTS = 0.25
-_READINGS_PER_DETAIL, _DETAIL_IN_A_SITE = 20, (0.1, 3.0)
+_READINGS_PER_DETAIL, _MOST_DETAIL_IN_A_SITE = 20, 3.0
+_DETAIL_OF_A_READING, _LEAST_DETAIL = 0.1, 0.5
 _MOST_PIECES = 32
 _THIN = 1 / 8
 _GOLDEN = (math.sqrt(5) - 1) / 2
@@ -62,7 +63,7 @@ def profile_points(profiles: Profiles) -> tuple[Points, Ints]:
     return points, samples["profile"]
 
 
-def site_points(sites: Sites, thresholds: Floats) -> tuple[Points, Ints]:
+def site_points(sites: Sites, thresholds: Floats, policy: str) -> tuple[Points, Ints]:
     """Pieces that fill a strip with each site's spread, and the site that each is of."""
     along, across, angle = axes(sites)
     readings = tallies(sites)
@@ -82,7 +83,9 @@ def site_points(sites: Sites, thresholds: Floats) -> tuple[Points, Ints]:
     points["time"], points["threshold"] = sites["time"][site], thresholds[site]
     points["readings"] = readings[site] / pieces[site]
     points["positive"] = sites["positive"][site] / pieces[site]
-    detail = (readings / _READINGS_PER_DETAIL).clip(*_DETAIL_IN_A_SITE)
+    # Under any other policy, a lone reading was chosen to stand for its neighbours too.
+    least = _DETAIL_OF_A_READING if policy == "all" else _LEAST_DETAIL
+    detail = (readings / _READINGS_PER_DETAIL).clip(least, _MOST_DETAIL_IN_A_SITE)
     points["detail"] = detail[site] / pieces[site]
     points["value"], points["freshness"] = np.nan, 1
     return points, site

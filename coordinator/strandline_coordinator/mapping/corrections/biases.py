@@ -59,7 +59,9 @@ def estimate_biases(crossings: Crossings, count: int, hazard: int | None) -> Bia
     ranked = np.sort(biases[is_known])
     lower, upper = ranked[(len(ranked) - 1) // 2], ranked[len(ranked) // 2]
     biases -= (lower + upper + (hazard or 0) * (upper - lower)) / 2
-    error = scatter * np.sqrt(0.01 + 2 / np.maximum(seen, 1))
+    # Few crossings can be fitted too well, so their scatter is not taken at its word.
+    wary = max(scatter, 2 * least)
+    error = np.sqrt(0.01 * scatter**2 + 2 * wary**2 / np.maximum(seen - 2, 1))
     # Rounding keeps a correction still as evidence arrives, so that its tiles are not refitted.
     step = 2 ** np.floor(np.log2(scatter / 3))
     is_clear = is_known & (np.abs(biases) > _SIGNIFICANT * error)
