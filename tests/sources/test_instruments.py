@@ -223,6 +223,20 @@ def test_a_depth_that_cannot_be_converted_is_counted(read):
     assert ([each.value for each in readings], skipped) == (DEPTHS_SENT[:7], {"other_reference": 5})
 
 
+def test_a_live_collection_says_its_unit_and_reference():
+    about = {"verticalReferenceOfDepth": "Transducer", "platform": {"sensors": [{"draft": 0.5}]}}
+    text = voyages.geojson(TRACK, depthUnits="feet", **about)
+    readings, _ = read_live(text, replace(DEPTHS, unit="m", depth_reference="surface"))
+    assert [r.value for r in readings] == pytest.approx([d * 0.3048 + 0.5 for d in DEPTHS_SENT])
+    assert read_live(text, replace(DEPTHS, depth_reference="keel"))[1] == {"other_reference": 12}
+
+
+def test_a_live_table_is_explained():
+    notes = []
+    LineDecoder(Request(note=notes.append), Converter(None, print), {}).decode("time,lat,lon,depth")
+    assert "only from a file" in notes[0]
+
+
 def test_an_offset_neither_hides_no_bottom_nor_makes_it(saved):
     text = fix(TRACK[0]) + sentence("SDDPT,0,-1.5") + sentence("SDDPT,1.5,-1.5")
     none, aground = read_log(saved(text), settings={"depth_reference": "keel"})[0]

@@ -1,10 +1,10 @@
 """Working out, from a table's first lines, how it is separated and where its header is."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
-from statistics import mode
 from typing import NamedTuple
 
 from strandline.errors import StrandlineError
@@ -67,7 +67,7 @@ def _layout(rows: list[Row], separator: str) -> Layout | None:
     below = [row for row in rows if row.line > found.line]
     units = below.pop(0) if below and _is_units(below[0]) else Row(found.line, [])
     header = _header(found.cells, below, separator)
-    usual = mode(len(row.cells) for row in below or [found])
+    usual = _commonest(len(row.cells) for row in below or [found])
     fits = len(header) > 1 and usual in (len(header), len(found.cells))
     # Any title or sentence has spaces, so they must show more to be believed.
     is_marked = len(header) > 1 and separator != " "
@@ -80,7 +80,7 @@ def _above_data(rows: list[Row]) -> list[Row]:
     data = [row for row in rows if _is_data(row)]
     if not data:
         return rows
-    usual = mode(len(trimmed(row.cells)) for row in data)
+    usual = _commonest(len(trimmed(row.cells)) for row in data)
     start = next(row.line for row in data if len(trimmed(row.cells)) >= usual)
     return [row for row in reversed(rows) if row.line < start and not _is_data(row)]
 
@@ -116,3 +116,7 @@ def _is_units(row: Row) -> bool:
         return True
     units = sum(map(is_unit, row.cells))
     return units > 0 and sum(map(is_number, row.cells)) < min(units, 2)
+
+
+def _commonest(widths: Iterable[int]) -> int:
+    return Counter(widths).most_common(1)[0][0]

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Callable
 from itertools import pairwise
-from statistics import median_high
 
 from strandline.formats import columns, timestamps
 from strandline.formats.files import setting_named
@@ -129,7 +128,8 @@ def _holds_spreadsheet_days(table: Table, column: int) -> bool:
         return True
     if len(set(counts)) == 1 or all(abs(math.remainder(n, 1e-3)) < 1e-8 for n in counts):
         return False
-    step = median_high(abs(b - a) for a, b in pairwise(counts) if a != b)
+    steps = sorted(abs(b - a) for a, b in pairwise(counts) if a != b)
+    step = steps[len(steps) // 2]
     on_whole_seconds = all(abs(math.remainder(n * DAY, 1)) <= 0.01 for n in counts)
     if on_whole_seconds and 0.05 <= step < 0.5:  # Two hours look the same as a twelfth of a second.
         raise table.error(

@@ -6,13 +6,15 @@ from functools import partial
 from typing import Any
 
 from strandline.errors import StrandlineError
+from strandline.formats.columns import names_known_columns
 from strandline.formats.json_lines import parse_json
 from strandline.formats.units import Converter
 from strandline_agent.reading import Reading, Skip
-from strandline_agent.sources.decoders import gpsd, signalk
+from strandline_agent.sources.decoders import bathymetry, gpsd, signalk
 from strandline_agent.sources.decoders.json_records import JsonDecoder, flattened, is_feature
 from strandline_agent.sources.decoders.nmea import NmeaDecoder, depth_problem
 from strandline_agent.sources.events import Event, Fix, Sounding, Value, VoidFix
+from strandline_agent.sources.soundings import OTHER_REFERENCE
 from strandline_agent.sources.source import Request
 
 _ADDRESS = re.compile(r"[$!][A-Z0-9]{4,6},")
@@ -29,7 +31,7 @@ class LineDecoder:
         frozen: Collection[str] = (),
     ) -> None:
         self._again = partial(LineDecoder, request, units, paths)
-        self._request, self._planar = request, request.prefer_planar
+        self._request, self._units, self._planar = request, units, request.prefer_planar
         self._json = JsonDecoder(request, units, planar=self._planar, paths=paths)
         self._nmea, self._gpsd = NmeaDecoder(request.note, 0, frozen), gpsd.GpsdDecoder(frozen)
         self._signalk = signalk.SignalKDecoder(request, units, frozen)
@@ -61,6 +63,8 @@ class LineDecoder:
         except StrandlineError:
             if line.startswith(("{", "[")):
                 return [Skip("bad_json")]
+            if names_known_columns(re.split(r"[,;\t]", line[:1000])):
+                self._request.note("a table is read only from a file; send JSON objects instead")
             record = line  # A bare word, such as the True or nan that Python prints.
         return self._record(record) if isinstance(record, dict) else [self._plain(record)]
 
@@ -69,11 +73,27 @@ class LineDecoder:
             return self._wanted(self._signalk.decode(record))
         if self._reads_gpsd and gpsd.is_report(record):
             return self._wanted(self._report(record))
-        is_collection = record.get("type") == "FeatureCollection"
-        features = record.get("features") if is_collection else None
-        return [
-            self._plain(each) for each in (features if isinstance(features, list) else [record])
-        ]
+        features = record.get("features") if record.get("type") == "FeatureCollection" else None
+        if not isinstance(features, list):
+            return [self._plain(record)]
+        is_depth = "depth" in self._request.value_name.lower()
+        return self._soundings(features, record) if is_depth else map(self._plain, features)
+
+    def _soundings(self, features: list[Any], collection: dict[str, Any]) -> Iterator[Event]:
+        """A collection says what its depths are in, and what they are below."""
+        unit, offsets = bathymetry.depth_unit(collection), bathymetry.depth_offsets(collection)
+        wanted = self._request.reference
+        offset = offsets.get(wanted) if offsets and wanted else 0.0
+        for each in features:
+            if is_feature(each):
+                each = {"depthUnits": unit} | flattened(each, planar=self._planar)
+            event = self._plain(each)
+            if not isinstance(event, Value | Reading) or not event.value:
+                yield event
+            elif offset is None:
+                yield OTHER_REFERENCE
+            else:
+                yield event._replace(value=event.value + self._units.convert(offset, unit))
 
     def _plain(self, record: Any) -> Event:
         if is_feature(record):

@@ -15,9 +15,9 @@ from strandline.formats.json_lines import field, parse_json, position_fields
 from strandline.formats.timestamps import UnclearTime
 from strandline.formats.units import Converter
 from strandline_agent.reading import Item, Reading, Skip
+from strandline_agent.sources.decoders.bathymetry import depth_offsets, depth_unit
 from strandline_agent.sources.decoders.json_records import JsonDecoder, flattened, is_feature
 from strandline_agent.sources.events import Fix, Value, VoidFix
-from strandline_agent.sources.logs.bathymetry import depth_offsets, depth_unit
 from strandline_agent.sources.logs.log import Entry, Log, NodeNames, NoValues, read_lines
 from strandline_agent.sources.soundings import OTHER_REFERENCE_ADVICE
 from strandline_agent.sources.source import Request
