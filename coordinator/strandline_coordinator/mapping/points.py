@@ -44,7 +44,8 @@ def no_points() -> Points:
 
 
 def are_tallies(points: Points) -> Bools:
-    return np.isnan(points["value"])
+    have_no_value: Bools = np.isnan(points["value"])
+    return have_no_value
 
 
 def profile_points(profiles: Profiles) -> tuple[Points, Ints]:

@@ -11,7 +11,8 @@ from strandline_coordinator.mapping.corrections.crossings import Crossings
 
 _ROUNDS = 5
 _FEWEST_CROSSINGS, _TELLING_CROSSINGS = 3, 6
-_SIGNIFICANT = 4.0  # standard errors
+#: A bias counts at this many standard errors; twice that if its crossings are this few.
+_SIGNIFICANT, _FEW = 4.0, 5
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def estimate_biases(crossings: Crossings, count: int, hazard: int | None) -> Bia
     error = np.sqrt(0.01 * scatter**2 + 2 * wary**2 / np.maximum(seen - 2, 1))
     # Rounding keeps a correction still as evidence arrives, so that its tiles are not refitted.
     step = 2 ** np.floor(np.log2(scatter / 3))
-    is_clear = is_known & (np.abs(biases) > _SIGNIFICANT * error)
+    is_clear = is_known & (np.abs(biases) > _SIGNIFICANT * (1 + _FEW / seen.clip(1)) * error)
     return Biases(
         np.where(is_known, biases, np.nan), is_clear * np.rint(biases / step) * step, scatter
     )

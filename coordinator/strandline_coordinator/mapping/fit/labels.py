@@ -31,7 +31,10 @@ def fit_labels(window: Window, level: float, *, is_svm: bool) -> tuple[Floats, F
     centres, counts = bins.centres(window.xy), window.counts(bins, level)
     offsets = _THRESHOLDS_APART * (bins.mean(heights[:-1]) - heights[-1])
     seen, guess = Tallies(counts, offsets, 1.0, _VARIANCE), window.guess(centres, _VARIANCE, _FALL)
-    fit = regress(centres, seen, guess, _NUGGET, _LABEL_ROUNDS, _SETTLING_ROUNDS)
+    # Where every bin leans the same way, there is no edge from which to learn a prior.
+    has_edge = np.ptp(np.sign(counts[0] - counts[1])) > 0
+    rounds = _LABEL_ROUNDS if has_edge else _SETTLING_ROUNDS
+    fit = regress(centres, seen, guess, _NUGGET, rounds, _SETTLING_ROUNDS)
     mean, variance = window.drawn(fit)
     log_odds = STEEPNESS * mean / np.sqrt(variance + _LEAST_VARIANCE)
     return log_odds, steepness, 0 if window.narrowest else seen.flips

@@ -13,7 +13,7 @@ import numpy as np
 from strandline.arrays import Bools, Floats, Ints
 from strandline.mission import Mission
 from strandline.model.field_tile import REACH, z_order
-from strandline_coordinator.mapping.points import POINT, Points
+from strandline_coordinator.mapping.points import POINT, Points, are_tallies
 
 _SMALLEST, _SMALLEST_SPOT = 8, 64  # cells
 _SMALLEST_IN_KERNELS = 4
@@ -22,10 +22,14 @@ _WANDERS = 16
 _MOST_FROM_A_NEIGHBOUR = 1500
 #: The detail that one square may hold, and that one pixel in a square of 32 may on average.
 _MOST_DETAIL, _MOST_DETAIL_IN_A_PIXEL = 115.0, 6.0
+#: Above this detail in a pixel, a tile gets more pixels, or is divided if it holds only this share
+#: of its window's.
 _CROWDED, _CORNER = 1.5, 0.05
 #: A square narrower than this many lengths of track for each unit of detail shows most of what
 #: its evidence can, so it is divided only when it holds much more; and one of half that, never.
 _FINE_ENOUGH, _MOST_DETAIL_IF_FINE = 7.0, 700.0
+#: A site ends sharply where its labels change, so it shows more than its length suggests.
+_TALLIES_LENGTH = 0.55
 #: Of a window's 24 × 24 blocks: evidence in so few is a mere spot, and in so many is a survey.
 _SPOT, _SURVEY = 4, 16
 _AROUND = np.array([(0, 0), *((x, y) for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y)])
@@ -50,7 +54,6 @@ class Leaf:
     starts: list[int]  # of the nine runs of points in its window, its own first
     stops: list[int]
     marks: tuple[int, ...]  # for each run, a number that changes when any point in it does
-
     detail: float  # in its window
 
     def runs(self, points: Points) -> Iterator[Points]:
@@ -67,61 +70,87 @@ def leaves(points: Points, mission: Mission) -> list[Leaf]:
     """The squares that hold `points`, which are in Z order, and the empty ones among them."""
     if not len(points):
         return []
-    area, codes = mission.extent, z_order(points["xy"])
-    digests = np.concatenate([[0], np.cumsum(digests_of(points))])
+    totals, found = _Totals(points), []
     smallest = _SMALLEST_IN_KERNELS * (mission.kernel_width or 0) / mission.resolution
-    apart = np.concatenate([[2**62], codes[1:] ^ codes[:-1]])
-    # However long a sensor stays in one cell, it shows no more of the ground's shape.
-    cell, detail = np.cumsum(apart > 0) - 1, points["detail"] * points["freshness"] ** 0.5
-    details = _running(detail / np.maximum(np.bincount(cell, detail), 1)[cell])
-    # A run from one reading straight to the next may be any length, and is no track.
-    is_track = points["readings"] > 1.5
-    lengths = _running(np.hypot(*points["run"].T) * is_track * points["freshness"] ** 0.5)
-    wanders = _running(points["wander"])
-
-    @cache
-    def blocks(size: int) -> Floats:
-        return _running(apart >= max(size, 1) ** 2)
-
-    found: list[Leaf] = []
     corners, size = np.array([[-REACH, -REACH]]), 2 * REACH
     while len(corners):
-        around = corners[:, None] + size * _AROUND
-        first = z_order(around)
-        exists = ((around >= -REACH) & (around < REACH)).all(axis=2)
-        starts, stops = np.searchsorted(codes, [first, first + size**2 * exists])
-        own, length = (total[stops[:, 0]] - total[starts[:, 0]] for total in (details, lengths))
-        coarseness = size * own / np.maximum(_FINE_ENOUGH * length, 1e-9)
-        most = np.where(coarseness < 1, _MOST_DETAIL_IF_FINE, _MOST_DETAIL)
-        near, spread, pixels = (
-            (total[stops] - total[starts]).sum(axis=1)
-            for total in (details, blocks(size // 8), blocks(size // 32))
-        )
-        is_empty, crowding = starts[:, 0] == stops[:, 0], near / np.maximum(pixels, 1)
-        divides = (own > most) | (crowding > _MOST_DETAIL_IN_A_PIXEL)
-        # A square that only clips a survey would draw that corner coarsely.
-        divides |= (crowding > _CROWDED) & (own < _CORNER * near)
-        wander = (wanders[stops[:, 0]] - wanders[starts[:, 0]]) / (stops - starts)[:, 0].clip(1)
-        divides |= (spread <= np.clip(near / 3, _SPOT, _SURVEY)) & (
-            size > (_WANDERS * wander).clip(_SMALLEST_SPOT)
-        )
-        divides &= ~is_empty & ((coarseness > 0.5) | (own < _MOST_DETAIL))
-        divides &= size > max(smallest, _SMALLEST)
-        in_area = ((corners < area[2:]) & (corners + size > area[:2])).all(axis=1)
-        is_beside_a_leaf = np.isin(first, first[~is_empty & ~divides, 0]).any(axis=1)
-        is_wanted = ~is_empty | (in_area & (is_beside_a_leaf | (spread >= _SURVEY)))
-        fineness = np.where(is_empty, 32, np.where(crowding > _CROWDED, 128, 64))
-        kept = np.flatnonzero(is_wanted & ~divides)
-        columns = corners, fineness, starts, stops, digests[stops] - digests[starts], near
-        found += [
-            Leaf(Square(x, y, size), side, firsts, lasts, tuple(marks), total)
-            for (x, y), side, firsts, lasts, marks, total in zip(
-                *(column[kept].tolist() for column in columns), strict=True
-            )
-        ]
+        level = _Level(totals, corners, size)
+        divides = level.wants_dividing() & (size > max(smallest, _SMALLEST))
+        found += level.leaves(~divides, mission.extent)
         size //= 2
         corners = (corners[divides, None] + size * _QUARTERS).reshape(-1, 2)
     return found
+
+
+class _Totals:
+    """Running totals along the Z curve, so that any square's are one subtraction."""
+
+    def __init__(self, points: Points) -> None:
+        self.codes = z_order(points["xy"])
+        apart = np.concatenate([[2**62], self.codes[1:] ^ self.codes[:-1]])
+        #: Of the blocks, of any size, that hold a point.
+        self.blocks = cache(lambda size: _running(apart >= max(size, 1) ** 2))
+        freshness = points["freshness"] ** 0.5
+        # However long a sensor stays in one cell, it shows no more of the ground's shape.
+        cell, detail = np.cumsum(apart > 0) - 1, points["detail"] * freshness
+        self.detail = _running(detail / np.maximum(np.bincount(cell, detail), 1)[cell])
+        # A run from one reading straight to the next may be any length, and is no track.
+        share = (points["readings"] > 1.5) * np.where(are_tallies(points), _TALLIES_LENGTH, 1)
+        self.length = _running(np.hypot(*points["run"].T) * share * freshness)
+        self.wander = _running(points["wander"])
+        self.digest = np.concatenate([[0], np.cumsum(digests_of(points))])
+
+
+class _Level:
+    """Squares of one size."""
+
+    def __init__(self, totals: _Totals, corners: Ints, size: int) -> None:
+        self._totals, self._corners, self._size = totals, corners, size
+        around = corners[:, None] + size * _AROUND
+        exists = ((around >= -REACH) & (around < REACH)).all(axis=2)
+        self._codes = z_order(around)
+        ends = self._codes + size**2 * exists
+        self._starts, self._stops = np.searchsorted(totals.codes, [self._codes, ends])
+        self._count = (self._stops - self._starts)[:, 0]
+        self._near = self._in_window(totals.detail)
+        self._spread = self._in_window(totals.blocks(size // 8))
+        self._crowding = self._near / self._in_window(totals.blocks(size // 32)).clip(1)
+
+    def wants_dividing(self) -> Bools:
+        own, length = self._own(self._totals.detail), self._own(self._totals.length)
+        coarseness = self._size * own / np.maximum(_FINE_ENOUGH * length, 1e-9)
+        is_full = own > np.where(coarseness < 1, _MOST_DETAIL_IF_FINE, _MOST_DETAIL)
+        is_blurred = self._crowding > _MOST_DETAIL_IN_A_PIXEL
+        clips_a_survey = (self._crowding > _CROWDED) & (own < _CORNER * self._near)
+        wander = self._own(self._totals.wander) / self._count.clip(1)
+        is_roomy = self._size > (_WANDERS * wander).clip(_SMALLEST_SPOT)
+        dwarfs_a_spot = is_roomy & (self._spread <= np.clip(self._near / 3, _SPOT, _SURVEY))
+        is_finest = (coarseness <= 0.5) & (own >= _MOST_DETAIL)
+        has_cause = is_full | is_blurred | clips_a_survey | dwarfs_a_spot
+        wants: Bools = has_cause & (self._count > 0) & ~is_finest
+        return wants
+
+    def leaves(self, is_whole: Bools, area: tuple[float, ...]) -> list[Leaf]:
+        """An empty square is kept if it lies in the area, beside a leaf or among a survey."""
+        corners, is_empty = self._corners, self._count == 0
+        in_area = ((corners < area[2:]) & (corners + self._size > area[:2])).all(axis=1)
+        is_beside = np.isin(self._codes, self._codes[is_whole & ~is_empty, 0]).any(axis=1)
+        kept = is_whole & (~is_empty | (in_area & (is_beside | (self._spread >= _SURVEY))))
+        pixels = np.where(is_empty, 32, np.where(self._crowding > _CROWDED, 128, 64))
+        marks = self._totals.digest[self._stops] - self._totals.digest[self._starts]
+        columns = corners, pixels, self._starts, self._stops, marks, self._near
+        rows = zip(*(column[kept].tolist() for column in columns), strict=True)
+        return [
+            Leaf(Square(x, y, self._size), side, starts, stops, tuple(mark), detail)
+            for (x, y), side, starts, stops, mark, detail in rows
+        ]
+
+    def _own(self, running: Floats) -> Floats:
+        return running[self._stops[:, 0]] - running[self._starts[:, 0]]
+
+    def _in_window(self, running: Floats) -> Floats:
+        total: Floats = (running[self._stops] - running[self._starts]).sum(axis=1)
+        return total
 
 
 def digests_of(points: Points) -> Ints:
