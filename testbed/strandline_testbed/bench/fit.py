@@ -48,7 +48,7 @@ def fit(seed: int, readings: int) -> None:
             _row(f"Cold fit of {what} ({peak:.0f} MiB)", cold, "`griddata`", _griddata(scenario))
         )
         rows.append(_row(f"Refit after one summary, {what}", refit, "a tenth of them", small))
-    rows.append(_row(f"Classify {_PLACES:,} places", *_classify(Field.decode(field))))
+        rows.append(_row(f"Classify {_PLACES:,} places on that", *_classify(Field.decode(field))))
     click.echo(markdown_table(["Job", "CPU seconds", "Yardstick", "Its seconds", "Ratio"], rows))
 
 
@@ -63,15 +63,16 @@ def _seconds(job: Callable[[], object]) -> float:
 
 
 def _side_by_side(scenario: Scenario, copies: int) -> Scenario:
-    """As many fleets, each on its own copy of the ground."""
-    west, south, east, north = scenario.mission.area
-    shifts = [np.array(divmod(copy, 2)) * (east - west, north - south) for copy in range(copies)]
-    tracks = {
-        f"{name}-{copy}": replace(track, world=track.world + shift)
-        for copy, shift in enumerate(shifts)
-        for name, track in scenario.tracks.items()
-    }
-    area = (west, south, *((east, north) + shifts[-1]).tolist())
+    """As many fleets, each on its own copy of the ground, mirrored so that the copies join."""
+    corner = np.array(scenario.mission.area[:2])
+    size = scenario.mission.area[2:] - corner
+    places = [np.array(divmod(copy, 2)) for copy in range(copies)]
+    tracks = {}
+    for copy, place in enumerate(places):
+        for name, track in scenario.tracks.items():
+            shares = np.abs(place % 2 - (track.world - corner) / size)
+            tracks[f"{name}-{copy}"] = replace(track, world=corner + (place + shares) * size)
+    area = (*corner.tolist(), *(corner + (places[-1] + 1) * size).tolist())
     return replace(scenario.with_settings(area=area), tracks=tracks)
 
 

@@ -9,12 +9,13 @@ from scipy.sparse.csgraph import connected_components
 
 from strandline.arrays import Floats
 from strandline.mission import Mission
-from strandline_coordinator.mapping.corrections.biases import estimate_biases
+from strandline_coordinator.mapping.corrections.biases import Biases, estimate_biases
 from strandline_coordinator.mapping.corrections.crossings import CROSSING, Crossings, find_crossings
 from strandline_coordinator.mapping.corrections.faults import Fault, worst_fault
 from strandline_coordinator.mapping.fit.quadtree import Leaf, Square
 from strandline_coordinator.mapping.points import Points
 
+_STEADY = 0.4  # scatters
 _MOST_FAULTS = 16  # in one fleet; each costs another pass over its crossings
 
 
@@ -31,6 +32,7 @@ class Audit:
     def __init__(self, mission: Mission) -> None:
         self._mission = mission
         self._crossings: dict[tuple[Square, int], Crossings] = {}
+        self._corrections = np.zeros(0)
 
     def judge(self, points: Points, leaves: list[Leaf], nodes: int) -> Verdict:
         known, self._crossings = self._crossings, {}
@@ -44,7 +46,15 @@ class Audit:
         for kind in (crossings["of_tallies"], ~crossings["of_tallies"]):
             for fleet in _fleets(crossings.compress(kind), nodes):
                 self._judge_fleet(fleet, verdict)
+        self._corrections = verdict.corrections
         return verdict
+
+    def _steadied(self, biases: Biases) -> Floats:
+        """A correction stands until it is clearly off, as a change refits all its node's tiles."""
+        last = np.zeros(len(biases.corrections))
+        last[: len(self._corrections)] = self._corrections[: len(last)]
+        stands = np.abs(biases.corrections - last) <= _STEADY * biases.scatter
+        return np.where(stands & (last != 0), last, biases.corrections)
 
     def _judge_fleet(self, crossings: Crossings, verdict: Verdict) -> None:
         judged: set[int] = set()
@@ -59,7 +69,7 @@ class Audit:
                     verdict.biases[known] = (biases.estimates * (biases.corrections != 0))[
                         known
                     ] + 0.0
-                    verdict.corrections[known] = biases.corrections[known]
+                    verdict.corrections[known] = self._steadied(biases)[known]
                 return
             judged.add(fault.node)
             verdict.faults.append(fault)
