@@ -11,9 +11,14 @@ from strandline.cli import main
 _MODULES = "strandline_agent", "strandline.selection", "strandline.samplers"
 
 
-def commands(command, path):
+def commands(command, path, skipped=0):
+    first = command.params[skipped:][:1]
+    if first and isinstance(first[0], click.Argument) and isinstance(first[0].type, click.Choice):
+        # To whoever types it, a choice of first word is a subcommand.
+        each = (commands(command, f"{path} {word}", skipped + 1) for word in first[0].type.choices)
+        return {name: flags for found in each for name, flags in found.items()}
     found = {path: {}}
-    for place, parameter in enumerate(command.params):
+    for place, parameter in enumerate(command.params[skipped:]):
         is_flag = isinstance(parameter, click.Option)
         for name in parameter.opts if is_flag else [f"argument {place}"]:
             found[path][name] = {
