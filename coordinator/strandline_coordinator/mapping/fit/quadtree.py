@@ -146,7 +146,8 @@ class _Level:
         ]
 
     def _own(self, running: Floats) -> Floats:
-        return running[self._stops[:, 0]] - running[self._starts[:, 0]]
+        total: Floats = running[self._stops[:, 0]] - running[self._starts[:, 0]]
+        return total
 
     def _in_window(self, running: Floats) -> Floats:
         total: Floats = (running[self._stops] - running[self._starts]).sum(axis=1)
