@@ -59,7 +59,7 @@ class Agent:
     def classify(self, **position: float) -> Answer:
         """Ask the newest boundary that the node holds. This works offline."""
         boundary = self._runtime.node.boundary
-        cells = self._mission.frame.to_cells(self._world(position))
+        cells = self._mission.projection.to_cells(self._world(position))
         label = int(boundary.labels(cells)[0])
         name = self._mission.class_name(label)
         probability, surveyed = boundary.probability(cells)[0], boundary.surveyed(cells)[0]

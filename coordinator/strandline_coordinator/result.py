@@ -67,11 +67,13 @@ class Result:
         return Shapes(snapshot.mission, snapshot.field)
 
     def _cells(self, position: dict[str, ArrayLike]) -> tuple[Floats, tuple[int, ...]]:
-        frame = self._saved.frame
-        east, north = ("x", "y") if frame.planar else ("lon", "lat")
+        projection = self._saved.projection
+        east, north = ("x", "y") if projection.planar else ("lon", "lat")
         if position.keys() != {east, north}:
             raise TypeError(f"this mission's positions are {east}= and {north}=, not {[*position]}")
         world = np.stack(np.broadcast_arrays(position[east], position[north]), -1).astype(float)
-        if not np.isfinite(world).all() or (not frame.planar and (abs(world[..., 1]) > 90).any()):
+        if not np.isfinite(world).all() or (
+            not projection.planar and (abs(world[..., 1]) > 90).any()
+        ):
             raise StrandlineError("positions must be finite, and latitudes within ±90°")
-        return frame.to_cells(world), world.shape[:-1]
+        return projection.to_cells(world), world.shape[:-1]

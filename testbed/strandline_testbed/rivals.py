@@ -28,7 +28,7 @@ class Rival:
     uplink_bytes: int
 
     def estimate(self, cells: Floats) -> Floats:
-        sent = self.mission.frame.to_cells(self.world)
+        sent = self.mission.projection.to_cells(self.world)
         return Field.through(sent, self.values, planar=True).value_at(cells)
 
     def labels(self, cells: Floats) -> Ints:
@@ -87,5 +87,5 @@ def rival(scenario: Scenario, choose: Chooser | None = None) -> Rival:
         world.append(track.world[rows])
         values.append(track.values[rows])
         meter = BatchMeter(up_topic(mission.topic, name), mission.flush_interval, pack)
-        uplink += meter.add(track.time[rows], mission.frame.to_cells(world[-1]), values[-1])
+        uplink += meter.add(track.time[rows], mission.projection.to_cells(world[-1]), values[-1])
     return Rival(mission, np.concatenate(world), np.concatenate(values), uplink)

@@ -47,7 +47,7 @@ class Truth:
                 raise table.error(
                     f"none of its {len(values):,} usable rows lies in the area {list(mission.area)}"
                 )
-        return cls(mission, mission.frame.to_cells(world[inside]), values[inside])
+        return cls(mission, mission.projection.to_cells(world[inside]), values[inside])
 
     def scores(self, field: Field) -> dict[str, Any]:
         """Shares of the places, but for `rms_error`. A figure that has no places is left out."""

@@ -3,7 +3,7 @@ import pytest
 from pyproj import Geod, Proj
 
 from strandline.mission import Mission
-from strandline.mission.geography import EARTH_RADIUS, Area, Frame
+from strandline.mission.geography import EARTH_RADIUS, Area, Projection
 
 ORIGINS = [(5.3, 52.8), (180, -17), (-179.9, 65), (15, 89.9), (0, -90), (-70, 0)]
 
@@ -19,7 +19,7 @@ def places_near(origin, reach=500_000):
 
 @pytest.mark.parametrize("origin", ORIGINS)
 def test_the_projection_equals_pyprojs_and_can_be_undone(origin):
-    frame, world = Frame(False, origin, 2.0), places_near(origin)
+    frame, world = Projection(False, origin, 2.0), places_near(origin)
     proj = Proj(proj="aeqd", lon_0=origin[0], lat_0=origin[1], R=EARTH_RADIUS)
     cells = frame.to_cells(world)
     assert 2 * cells == pytest.approx(np.column_stack(proj(*world.T)), abs=0.01)
@@ -31,7 +31,7 @@ def test_a_mission_around_some_places_holds_them_all_in_4096_cells(origin):
     world = places_near(origin, 50_000)
     mission = Mission.covering(Area.around(world, planar=False, margin=0.001))
     left, bottom, right, top = mission.extent
-    cells = mission.frame.to_cells(world)
+    cells = mission.projection.to_cells(world)
     assert mission.bounds.contains(world).all()
     assert ((cells >= (left, bottom)) & (cells <= (right, top))).all()
     assert mission.side == 4096

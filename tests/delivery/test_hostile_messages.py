@@ -1,5 +1,6 @@
 """Bad messages are counted and dropped, and neither side stops."""
 
+import math
 import tracemalloc
 import zlib
 
@@ -76,12 +77,12 @@ def test_a_bad_boundary_leaves_the_nodes_own_in_place(world):
     node = world.start()
     node.add(walk(100), world.now)
     world.deliver()
-    tag = node.progress().held_tag
+    tag = node.progress().boundary_tag
     address = answers.address_of(node._delivery._sender.live.incarnation)
     for content in (b"\0", b"\0\0\0\0" + bytes(20_000)):
         node.receive(answers.pack_parcel(answers.Parcel(address, (answers.Difference(content),))))
     world.run(5)
-    assert node.progress().held_tag == tag
+    assert node.progress().boundary_tag == tag
     assert sum(node.dropped.values()) == 2
 
 
@@ -163,4 +164,25 @@ def test_an_operator_excludes_a_faulty_nodes_evidence_and_restores_it(tmp_path):
     world.start_coordinator()
     assert world.coordinator.fit.field.surveyed(place)[0]
     assert world.report["readings"] == 4500
+    world.close()
+
+
+@pytest.mark.parametrize(("size", "left_out"), [(9e14, 0), (9e29, 100)])
+def test_a_sensor_that_sends_vast_values_does_not_stop_the_fit(tmp_path, size, left_out):
+    world, good = World(tmp_path, square_mission(policy="profile")), walk(500)
+    world.start("a").add(good, world.now)
+    world.start("b").add([r._replace(y=r.y - 1500, value=size) for r in walk(100, 1)], world.now)
+    world.deliver()
+    assert world.report["notes"].get("absurd_value", 0) == left_out
+    assert world.coordinator.fit.field.surveyed([good[250][1:3]])[0]
+    world.close()
+
+
+def test_values_far_from_zero_keep_their_detail(tmp_path):
+    world = World(tmp_path, square_mission(policy="profile", threshold=101_325))
+    readings = [r._replace(value=101_325 + 2 * math.sin(r.x / 200)) for r in walk(1000)]
+    world.start().add(readings, world.now)
+    world.deliver()
+    estimates = world.coordinator.fit.field.estimate([reading[1:3] for reading in readings])
+    assert estimates == pytest.approx([reading.value for reading in readings], abs=0.3)
     world.close()

@@ -57,7 +57,7 @@ def test_pushes_keep_to_the_downlink_budget(make_world):
         for seed in range(40):
             node.add(walk(50, seed), world.now)
             world.run(300, step=100)
-            tags.add(node.progress().held_tag)
+            tags.add(node.progress().boundary_tag)
         return len(tags - {0})
 
     assert versions_held(0) == 0

@@ -221,8 +221,8 @@ def test_history_is_summarised_again_for_a_new_threshold_and_never_twice(world):
 def test_a_boundary_of_an_earlier_mission_is_not_used(world):
     world.start()
     survey(world, 100)
-    assert world.start().progress().held_tag
-    assert not world.start(mission=replace(world.mission, threshold=9)).progress().held_tag
+    assert world.start().progress().boundary_tag
+    assert not world.start(mission=replace(world.mission, threshold=9)).progress().boundary_tag
     assert load_map(world.folder / "a").encoded is None
 
 

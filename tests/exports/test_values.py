@@ -45,14 +45,14 @@ def shapes_of(path, mission):
         rows = list(csv.DictReader(file))
     return {
         row["class"] or row.get("level") or row["kind"]: shapely.transform(
-            shapely.from_wkt(row["WKT"]), mission.frame.to_cells
+            shapely.from_wkt(row["WKT"]), mission.projection.to_cells
         )
         for row in rows
     }
 
 
 def gdal_values(path, mission, cells):
-    places = "".join(f"{x} {y}\n" for x, y in mission.frame.to_world(cells))
+    places = "".join(f"{x} {y}\n" for x, y in mission.projection.to_world(cells))
     system = "-geoloc" if mission.planar else "-wgs84"
     command = [require("gdallocationinfo"), "-valonly", system, path]
     result = subprocess.run(command, input=places, capture_output=True, text=True, check=True)
@@ -66,7 +66,7 @@ def test_geojson_has_a_contour_for_each_level(tmp_path, export):
     contours = {about["level"]: line for about, line in found if about["kind"] == "contour"}
     assert [*contours] == [2, 5, 8]
     for level, line in contours.items():
-        radii = np.hypot(*mission.frame.to_cells(shapely.get_coordinates(line)).T)
+        radii = np.hypot(*mission.projection.to_cells(shapely.get_coordinates(line)).T)
         np.testing.assert_allclose(radii, 200 * level, atol=1)
         assert len(line.geoms) == 2  # cut at 180° and nowhere else
 
@@ -150,7 +150,9 @@ def two_gaps(tmp_path_factory):
 def test_the_layer_of_doubt_is_where_the_map_is_unsure(two_gaps, export):
     mission = depths("harbour")
     ((about, doubt),) = features_of(export(two_gaps, "doubt.geojson", "--doubt"))
-    areas = sorted(shapely.transform(part, mission.frame.to_cells).area for part in doubt.geoms)
+    areas = sorted(
+        shapely.transform(part, mission.projection.to_cells).area for part in doubt.geoms
+    )
     assert about["kind"] == "doubt"
     np.testing.assert_allclose(np.sqrt(np.array(areas) / np.pi), (100, 300), atol=12)
     inside, outside = gdal_values(
@@ -160,9 +162,9 @@ def test_the_layer_of_doubt_is_where_the_map_is_unsure(two_gaps, export):
 
 
 def test_waypoints_go_to_each_doubtful_patch_and_not_ashore(two_gaps, export):
-    frame = depths("harbour").frame
+    projection = depths("harbour").projection
     found = features_of(export(two_gaps, "next.geojson", "--waypoints", 4))
-    cells = frame.to_cells([point.coords[0] for _, point in found])
+    cells = projection.to_cells([point.coords[0] for _, point in found])
     assert [about["rank"] for about, _ in found] == [1, 2, 3, 4]
     in_wide, in_small = (
         np.hypot(*(cells - (-800, 0)).T) < 320,

@@ -39,7 +39,7 @@ def test_ragged_coast_is_mapped_from_a_fiftieth_of_its_readings(coast):
 def test_probabilities_are_as_sure_as_they_are_right(coast):
     coast, _, coast_map = coast
     world = coast.grid()
-    probability = coast_map.probability(coast.mission.frame.to_cells(world))
+    probability = coast_map.probability(coast.mission.projection.to_cells(world))
     sureness = np.maximum(probability, 1 - probability)
     right = (probability > 0.5) == (coast.truth(world, 0) > 0)
     assert np.mean(sureness >= 0.95) > 0.5

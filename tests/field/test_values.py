@@ -36,7 +36,7 @@ def lake():
 
 def tallied(world, threshold):
     labels = np.where(bed(world) > threshold, 1, -1)
-    return site_bodies(bare_points(np.rint(LAKE.frame.to_cells(world)), START, labels))
+    return site_bodies(bare_points(np.rint(LAKE.projection.to_cells(world)), START, labels))
 
 
 def test_a_bed_is_mapped_at_every_level_and_within_its_deviations(lake):
@@ -61,7 +61,7 @@ def test_tiles_meet_without_a_seam(lake):
 
 
 def test_a_field_is_the_same_when_decoded_and_damage_is_refused(lake):
-    encoded, cells = lake.field.encode(), LAKE.frame.to_cells(GRID)
+    encoded, cells = lake.field.encode(), LAKE.projection.to_cells(GRID)
     np.testing.assert_array_equal(Field.decode(encoded).estimate(cells), lake.field.estimate(cells))
     for damaged in (b"", encoded[:-1], encoded[:99] + b"?" + encoded[100:]):
         with pytest.raises(WireError):
@@ -162,7 +162,7 @@ def test_one_straight_track_says_nothing_sure_of_the_ground_aside():
 @pytest.mark.parametrize("count", [1, 2, 12])
 def test_a_few_readings_are_each_on_the_map(count):
     world = np.random.default_rng(1).uniform(100, 900, (count, 2))
-    profile = profile_through(START + np.arange(count), LAKE.frame.to_cells(world), bed(world))
+    profile = profile_through(START + np.arange(count), LAKE.projection.to_cells(world), bed(world))
     fit = DirectBase(LAKE, {"a": [encode_profiles([profile])]}).fit()
     places = at(fit, world)
     assert places.surveyed.all()
@@ -206,7 +206,7 @@ def test_a_skewed_quantity_is_mapped_at_its_background_and_at_its_peak():
 
 def test_a_refinement_replaces_the_coarse_profile_before_it():
     line = track(path([(100, 500), (900, 500)]), noise=0)
-    cells = LAKE.frame.to_cells(line.world)
+    cells = LAKE.projection.to_cells(line.world)
     coarse = encode_profiles([profile_through(line.time, cells, line.values, np.array([100]))])
     fine = profile_through(line.time, cells, line.values, np.arange(0, 200, 5))
     base = DirectBase(LAKE, {"a": [coarse]})
@@ -220,4 +220,6 @@ def test_tracks_are_thinned_and_broken_at_a_jump():
     world = np.vstack([lanes(20)[:3000], path([(100, 900), (900, 900)])])
     (first, second) = base_of({"a": track(world)}).fit().tracks["a"]
     assert len(first) <= 800
-    np.testing.assert_allclose(LAKE.frame.to_world(second[[0, -1]]), world[[3000, -1]], atol=40)
+    np.testing.assert_allclose(
+        LAKE.projection.to_world(second[[0, -1]]), world[[3000, -1]], atol=40
+    )

@@ -19,7 +19,7 @@ def field_from(tmp_path, text, threshold=5, **options):
 def test_coast_is_walked_in_even_steps_with_a_tenth_of_its_labels_flipped(coast):
     tracks = list(coast.tracks.values())
     assert [len(track.time) for track in tracks] == [3000] * 20
-    steps = np.hypot(*np.diff(coast.mission.frame.to_cells(tracks[0].world), axis=0).T)
+    steps = np.hypot(*np.diff(coast.mission.projection.to_cells(tracks[0].world), axis=0).T)
     assert np.median(steps) == pytest.approx(coast.mission.side / 1000, rel=0.04)
     flipped = [track.values != coast.truth(track.world, track.time) for track in tracks]
     assert np.mean(flipped) == pytest.approx(0.1, abs=0.005)

@@ -53,14 +53,14 @@ def test_geojson_is_drawn_on_both_sides_of_180_degrees(tmp_path):
     path.write_text(json.dumps({"type": "FeatureCollection", "features": features}), "utf-8-sig")
     rings = describe_underlay(replace(MISSION, underlay=str(path)))["shapes"]["rings"]
     middles = sorted(np.mean([min(ring[::2]), max(ring[::2])]) for ring in rings)
-    expected = MISSION.frame.to_cells([(179.75, -15.75), (-179.75, -15.75)])[:, 0]
+    expected = MISSION.projection.to_cells([(179.75, -15.75), (-179.75, -15.75)])[:, 0]
     assert middles == pytest.approx(expected, abs=2)
 
 
 def test_a_tile_address_puts_the_map_on_web_mercator():
     mission = replace(MISSION, underlay="https://{s}.tiles.example/{z}/{x}/{y}.png?key=1")
     assert tile_host(mission) == "https://*.tiles.example"
-    plane, cells = plane_for(mission), mission.frame.to_cells([(179, 0), (-179, -16)])
+    plane, cells = plane_for(mission), mission.projection.to_cells([(179, 0), (-179, -16)])
     points = plane.from_cells(cells)
     assert points.ravel() == pytest.approx([255.289, -128, 256.711, -139.529], abs=1e-3)
     assert plane.to_cells(points) == pytest.approx(cells)

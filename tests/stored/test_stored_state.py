@@ -1,7 +1,7 @@
 """State that a release wrote must open whole in every later one. Never regenerate these folders.
 
 In each, node `skiff` took 900 readings. The coordinator has the first 300; the link was then cut,
-and the rest are on the node, some as sites and some still in an open patch.
+and the rest are on the node, some summarised and some still in an open patch.
 """
 
 import shutil
@@ -15,15 +15,19 @@ from strandline.storage.saved_map import load_map
 from support.world import World
 
 
-@pytest.fixture(params=["format-1"])
+#: In each, a place that was mapped as deep and one that was mapped as shallow.
+PLACES = {"format-1": [(-8, -3), (-771, -101)], "format-2": [(7, 31), (-330, 1416)]}
+
+
+@pytest.fixture(params=PLACES)
 def stored(request, tmp_path):
-    return shutil.copytree(Path(__file__).parent / request.param, tmp_path / "stored")
+    return shutil.copytree(Path(__file__).parent / request.param, tmp_path / request.param)
 
 
 @pytest.mark.parametrize("side", ["base", "skiff"])
 def test_a_stored_map_classifies_as_it_did(stored, side):
     saved = load_map(stored / side)
-    labels, _, surveyed = saved.classify([(-8, -3), (-771, -101), (1500, 1500)])
+    labels, _, surveyed = saved.classify([*PLACES[stored.name], (1500, 1500)])
     assert (labels[:2].tolist(), surveyed.tolist()) == ([1, -1], [True, True, False])
     assert saved.class_names == ("shallow", "deep")
 
@@ -33,6 +37,8 @@ def test_a_stored_fleet_goes_on_where_it_stopped(stored):
     world = World(stored, mission)
     assert (world.report["readings"], world.start("skiff").status().backlog) == (300, 600)
     world.deliver()
-    assert world.report["readings"] == tallies(world.sites).sum() == 900
+    assert world.report["readings"] == world.coordinator.fit.readings == 900
+    if mission.policy == "tally":
+        assert tallies(world.sites).sum() == 900
     assert world.report["dropped_messages"] == {}
     world.close()

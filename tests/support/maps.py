@@ -33,4 +33,4 @@ def fuse(mission, *batches):
 
 
 def cells(*world):
-    return MISSION.frame.to_cells(world)
+    return MISSION.projection.to_cells(world)

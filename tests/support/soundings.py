@@ -64,7 +64,7 @@ def base_of(tracks, mission=LAKE, **settings):
 
 
 def at(fit, world=GRID, mission=LAKE):
-    return fit.field.at(mission.frame.to_cells(world))
+    return fit.field.at(mission.projection.to_cells(world))
 
 
 def rms_error(fit, ground=bed):

@@ -32,7 +32,7 @@ class Base:
         """A summary with a site for each reading or, without readings, a heartbeat."""
         body = None
         if len(labels):
-            cells = np.rint(self.mission.frame.to_cells(world))
+            cells = np.rint(self.mission.projection.to_cells(world))
             body = encode_sites(bare_points(cells, self.now - 3600, np.asarray(labels)))
             self._sequences[node] += 1
         sequence = self._sequences[node]

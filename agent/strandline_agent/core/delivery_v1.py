@@ -198,7 +198,7 @@ class DeliveryV1:
             incarnation=ledger.incarnation,
             sequence=ledger.numbered,
             lowest=self._outbox.lowest,
-            held_tag=parts.boundary.tag,
+            boundary_tag=parts.boundary.tag,
             status=status,
             inherited=ledger.inherited > 0,
             speaks_2=True,

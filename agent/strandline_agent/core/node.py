@@ -52,7 +52,7 @@ class Progress:
     may_connect: bool
     wants_link: bool  # a frame is due, or an answer is awaited
     overdue: bool  # the answer is so late that the connection may be dead
-    held_tag: int
+    boundary_tag: int
 
 
 class Node:
@@ -165,7 +165,7 @@ class Node:
             may_connect=parts.budget.allows_connecting(self._uptime),
             wants_link=standing.wants_link,
             overdue=standing.overdue,
-            held_tag=parts.boundary.tag,
+            boundary_tag=parts.boundary.tag,
         )
 
     def status(self) -> Status:
@@ -271,8 +271,8 @@ class Node:
                     delivery.receive(self._unread.popleft(), now)
                 except WireError as error:
                     self._drop(error)
-            is_held_up = parts.is_outdated or (self._is_busy and not self._cannot_write)
-            frames = [] if is_held_up else delivery.poll(now, self._goal)
+            must_wait = parts.is_outdated or (self._is_busy and not self._cannot_write)
+            frames = [] if must_wait else delivery.poll(now, self._goal)
             delivery.save()
             if frames or parts.is_outdated:
                 self._stamp()

@@ -74,7 +74,7 @@ class Reporter:
             backlog += parts.outbox_v1.unacknowledged_readings
         left, position = parts.budget.left(now), None
         if journal.position is not None:
-            x, y = parts.mission.frame.to_cells(journal.position)[0]
+            x, y = parts.mission.projection.to_cells(journal.position)[0]
             position = round(x), round(y)
         return Status(
             uplink_bytes=traffic.sent,

@@ -23,11 +23,13 @@ def backup(folder: Path, out: Path) -> None:
             back_up(base, out, store.check_store)
         with store.Store.open(out, read_only=True) as copy:
             records = node_records(copy)
-        held = f"{sum(record.readings for record in records):,} readings of {len(records):,} nodes"
+        contents = (
+            f"{sum(record.readings for record in records):,} readings of {len(records):,} nodes"
+        )
     elif node.is_file():
         with store.explained(node):
             back_up(node, out, lambda db: None)
-        held = f"{sum(map(len, journal_file.read_journal(out))):,} readings"
+        contents = f"{sum(map(len, journal_file.read_journal(out))):,} readings"
     else:
         raise StrandlineError(f"{folder} holds no state: give a --state folder or an --out folder")
-    click.echo(f"Wrote and checked {out}, with {held}. To restore it, give it as --state.")
+    click.echo(f"Wrote and checked {out}, with {contents}. To restore it, give it as --state.")

@@ -41,7 +41,7 @@ class IntakeV1:
             batch.joined.append(sender)
         batch.hear(sender, now)
         sender.last_live, sender.has_left = now, message.leaving
-        sender.boundary_tag, status = message.held_tag, message.status
+        sender.boundary_tag, status = message.boundary_tag, message.status
         if status and (sender.status is None or status.summarised >= sender.status.summarised):
             sender.status, sender.status_at = status, now
         if message.lowest - 1 > sender.acknowledged:

@@ -65,7 +65,7 @@ def write_features(path: Path, features: Iterable[Feature]) -> None:
 
 
 def _sites(mission: Mission, sites: Sites) -> Iterator[Feature]:
-    world = mission.frame.to_world(sites["xy"]).round(decimals(mission))
+    world = mission.projection.to_world(sites["xy"]).round(decimals(mission))
     for place, (above, below) in zip(world, sites[["positive", "negative"]].tolist(), strict=True):
         yield {"kind": "site", **describe_tally(mission, above, below)}, shapely.Point(place)
 

@@ -78,11 +78,17 @@ class _Raster:
 
     def to_cells(self, points: Floats) -> Floats:
         mission = self.mission
-        return points / mission.resolution if self.is_projected else mission.frame.to_cells(points)
+        return (
+            points / mission.resolution
+            if self.is_projected
+            else mission.projection.to_cells(points)
+        )
 
     def from_cells(self, cells: Floats) -> Floats:
         mission = self.mission
-        return cells * mission.resolution if self.is_projected else mission.frame.to_world(cells)
+        return (
+            cells * mission.resolution if self.is_projected else mission.projection.to_world(cells)
+        )
 
     def tiles(self) -> Iterator[Box]:
         """The middles of each tile's corner pixels, in the file's order: from the north-west."""
@@ -120,7 +126,7 @@ def _write(snapshot: Snapshot, path: Path, bands: _Bands) -> int:
             cells = raster.to_cells(points)
             places = field.at(cells)
             values = np.column_stack([band(places) for band in bands.values()]).astype(np.float32)
-            is_inside = mission.bounds.contains(mission.frame.to_world(cells))
+            is_inside = mission.bounds.contains(mission.projection.to_world(cells))
             values[~(places.surveyed & is_inside)] = np.nan
             filled += int(np.isfinite(values[:, 0]).sum())
             yield values.reshape(_TILE, _TILE, -1)

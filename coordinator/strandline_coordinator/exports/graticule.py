@@ -13,7 +13,7 @@ _SAMPLES = 257
 def draw_graticule(axes: Axes, mission: Mission, view: Box) -> None:
     """Label the bottom and left edges where round coordinates cross them, and rule those lines."""
     across, up = np.linspace(view[:2], view[2:], _SAMPLES).T
-    x, y = mission.frame.to_world(lattice(across, up)).T.reshape(2, _SAMPLES, _SAMPLES)
+    x, y = mission.projection.to_world(lattice(across, up)).T.reshape(2, _SAMPLES, _SAMPLES)
     if not mission.planar:
         x = np.unwrap(x, period=360)
         x += (np.unwrap(x[:, 0], period=360) - x[:, 0])[:, None]

@@ -39,7 +39,7 @@ class Panel:
         step = max(right - left, top - bottom) / _SAMPLES
         self._x, self._y = np.arange(left, right + step, step), np.arange(bottom, top + step, step)
         cells, shape = lattice(self._x, self._y), (len(self._y), len(self._x))
-        places, self._world = field.at(cells), mission.frame.to_world(cells)
+        places, self._world = field.at(cells), mission.projection.to_world(cells)
         self.estimates = places.estimate.reshape(shape)
         self.surveyed = (places.surveyed & mission.bounds.contains(self._world)).reshape(shape)
         depths = np.asarray(distance_transform_edt(np.pad(self.surveyed, 1)))

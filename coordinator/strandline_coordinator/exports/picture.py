@@ -55,7 +55,7 @@ def draw_map(
     chart.stroke(area_outline(mission), "mission area", color=MUTED, linewidth=0.7)
     if isinstance(source, Path):
         sample, count = sample_readings(source, _MOST_READINGS)
-        chart.track(mission.frame.to_cells(sample["world"]), "readings", size=2, alpha=0.7)
+        chart.track(mission.projection.to_cells(sample["world"]), "readings", size=2, alpha=0.7)
         subtitle = f"A node's own boundary, and its {count:,} readings"
     else:
         sketch = SiteSketch(_MOST_SITES)
@@ -130,7 +130,7 @@ class _Chart:
 
     def readings(self, world: Floats, labels: Ints) -> None:
         every = np.s_[:: len(labels) // _MOST_READINGS + 1]
-        cells, labels = self._mission.frame.to_cells(world[every]), labels[every]
+        cells, labels = self._mission.projection.to_cells(world[every]), labels[every]
         size = float(np.clip(220 / np.sqrt(len(cells) + 1), 1.1, 4))
         if self._field.has_values:  # Coloured marks would hide the coloured field.
             self.track(cells, "readings", size=size, alpha=0.3)

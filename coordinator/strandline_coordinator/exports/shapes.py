@@ -100,4 +100,4 @@ def paths_in_cells(mission: Mission, shape: BaseGeometry) -> list[Floats]:
         shape = shapely.segmentize(shape, mission.bounds.width / 128)
     parts = shapely.get_parts(shapely.orient_polygons(shape))
     paths = shapely.get_rings(parts) if shapely.get_dimensions(shape) == 2 else parts
-    return [mission.frame.to_cells(shapely.get_coordinates(path)) for path in paths]
+    return [mission.projection.to_cells(shapely.get_coordinates(path)) for path in paths]

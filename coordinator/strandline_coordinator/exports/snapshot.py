@@ -54,7 +54,7 @@ class Snapshot:
 
 def _mission_around(saved: SavedMap) -> Mission:
     """A file of format 1 names no area, so take one that holds the boundary, or the readings."""
-    frame, (below, above) = saved.frame, saved.class_names
+    frame, (below, above) = saved.projection, saved.class_names
     if isinstance(saved.boundary, Boundary) and saved.encoded:
         cells = np.reshape(saved.boundary.extent, (2, 2))
     else:

@@ -38,7 +38,7 @@ def write_sites_csv(source: Source, path: Path, *, version: int | None = None) -
         position = position_columns(planar=True)
         # Without its map a folder cannot say what the coordinates are, but its readings are safe.
         with suppress(StrandlineError):
-            position = position_columns(load_map(source).frame.planar)
+            position = position_columns(load_map(source).projection.planar)
         columns = ["time", *position, "value", "uptime"]
         return write_rows(path, columns, _reading_rows(source, columns))
     snapshot, mission = Snapshot.of(source, version), source.mission
@@ -95,7 +95,7 @@ def _write_wkt(path: Path, features: list[Feature]) -> int:
 def _site_rows(store: Store, mission: Mission, upto: int) -> Iterator[dict[str, Any]]:
     x_name, y_name = position_columns(mission.planar)
     for node, points in tallied_points(store, 0, upto):
-        world = mission.frame.to_world(points["xy"]).round(decimals(mission)).tolist()
+        world = mission.projection.to_world(points["xy"]).round(decimals(mission)).tolist()
         measured = points[["positive", "negative", "value"]].tolist()
         for time, (x, y), (above, below, value) in zip(
             iso_times(points["time"], "s"), world, measured, strict=True

@@ -41,9 +41,9 @@ class Tracer:
         self._unit = np.array([(east - west) / columns, (north - south) / rows])
         first = [(0, *block) for block in product(range(columns), range(rows))]
         self._blocks: dict[_Block, Places] = {}
-        for block in self._divided(first, Detail(field, mission.frame.to_cells)):
+        for block in self._divided(first, Detail(field, mission.projection.to_cells)):
             world = self._to_world(lattice(*_axes(block)))
-            self._blocks[block] = field.at(mission.frame.to_cells(world))
+            self._blocks[block] = field.at(mission.projection.to_cells(world))
         self._snap = _SNAP / _STEPS / 2 ** max((block[0] for block in self._blocks), default=0)
 
     def region(self, measure: Measure) -> BaseGeometry:

@@ -81,7 +81,7 @@ def write_waypoints_csv(
 def _waypoints(snapshot: Snapshot, count: int) -> list[dict[str, Any]]:
     mission = snapshot.mission
     cells = next_places(mission, snapshot.field, count)
-    world = mission.frame.to_world(cells).round(decimals(mission)).tolist()
+    world = mission.projection.to_world(cells).round(decimals(mission)).tolist()
     doubts = snapshot.field.doubt(cells).round(3).tolist()
     x_name, y_name = position_columns(mission.planar)
     return [
@@ -97,7 +97,7 @@ def _rated(mission: Mission, field: Field, box: Box, samples: int) -> Floats:
     x, y = np.arange(left + step / 2, right, step), np.arange(bottom + step / 2, top, step)
     cells = lattice(x, y)
     places = field.at(cells)
-    is_open = mission.bounds.contains(mission.frame.to_world(cells)) & ~places.masked
+    is_open = mission.bounds.contains(mission.projection.to_world(cells)) & ~places.masked
     surveyed = (places.surveyed & is_open).reshape(len(y), len(x))
     # A gap that tracks have gone all round is taken to be as open to a visit as they were.
     is_known = is_open & (True if mission.mask else binary_fill_holes(surveyed).ravel())

@@ -26,12 +26,14 @@ _MOST_CONFIRMATIONS = 4  # readings, for each piece of a coarse tally
 #: Beyond this many points, each small block of ground keeps only so many pieces of tallies.
 _CROWDED, _PIECES_IN_A_BLOCK = 300_000, 6
 _ROUNDING = 16  # cells
+#: Beyond this a value is a logger's code for "none", and its square would overflow the fit.
+_LARGEST_VALUE = 1e15
 
 
 class Gathering:
     def __init__(self, mission: Mission) -> None:
         self.points = no_points()
-        self.outside: dict[int, float] = {}  # each summary's readings that wait for a larger area
+        self._left_out: dict[int, dict[str, float]] = {}  # each summary's readings, by reason
         self._low, self._high = np.array(mission.extent[:2]), np.array(mission.extent[2:]) - 1e-3
         self._mission = mission
         self.nodes: dict[str, int] = {}  # the number that each has in `points`
@@ -45,10 +47,10 @@ class Gathering:
             if redone := [row.id for row in batch.rows if row.id <= self._upto]:
                 points = points.compress(~np.isin(points["summary"], redone))
             for row in batch.rows:
-                self.outside.pop(row.id, None)
+                self._left_out.pop(row.id, None)
             for new in _points_of(batch, previous, self._mission.policy):
                 new["node"] = self.nodes.setdefault(batch.node, len(self.nodes))
-                parts.append(self._within_area(new))
+                parts.append(self._usable(new))
             if len(points) + sum(map(len, parts)) > crowded_at:
                 points, parts = (
                     _thinned(_merged(points, parts), newest=bool(self._mission.half_life)),
@@ -57,17 +59,28 @@ class Gathering:
                 crowded_at = max(_CROWDED, len(points) * 3 // 2)
         self.points, self._upto, self._crowded_at = _merged(points, parts), upto, crowded_at
 
+    @property
+    def left_out(self) -> dict[str, int]:
+        totals: dict[str, float] = {}
+        for reasons in self._left_out.values():
+            for reason, readings in reasons.items():
+                totals[reason] = totals.get(reason, 0) + readings
+        return {reason: round(readings) for reason, readings in totals.items()}
+
     def forget(self, before: float) -> None:
         self.points = self.points.compress(self.points["time"] >= before)
 
-    def _within_area(self, points: Points) -> Points:
+    def _usable(self, points: Points) -> Points:
         """Rounding can leave a position on the area's edge just outside it, so that is put back."""
         nearest = points["xy"].clip(self._low, self._high)
         is_outside = np.abs(nearest - points["xy"]).max(axis=1) > _ROUNDING + points["wander"]
-        for summary, readings in points[["summary", "readings"]][is_outside].tolist():
-            self.outside[summary] = self.outside.get(summary, 0) + readings
+        is_absurd = (np.abs(points["value"]) + points["tolerance"] > _LARGEST_VALUE) & ~is_outside
+        for reason, rows in (("outside_area", is_outside), ("absurd_value", is_absurd)):
+            for summary, readings in points[["summary", "readings"]][rows].tolist():
+                reasons = self._left_out.setdefault(summary, {})
+                reasons[reason] = reasons.get(reason, 0) + readings
         points["xy"] = nearest
-        return points.compress(~is_outside)
+        return points.compress(~(is_outside | is_absurd))
 
 
 def _merged(points: Points, parts: list[Points]) -> Points:

@@ -60,8 +60,7 @@ class Mapper:
         corrected = self._corrector.correct(gathering.points, gathering.nodes, excluded)
         if self._mission.half_life:
             gathering.forget(corrected.faded_before)
-        if gathering.outside:
-            corrected.notes.notes["outside_area"] = round(sum(gathering.outside.values()))
+        corrected.notes.notes.update(gathering.left_out)
         field = self._tiling.fit(corrected.points, corrected.leaves, corrected.mask)
         tracks = self._tracks.tracks(corrected.visited, list(gathering.nodes))
         offer = make_offer(

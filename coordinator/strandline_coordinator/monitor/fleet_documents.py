@@ -83,7 +83,7 @@ class FleetDocuments:
             connected=is_connected,
             progress=simulation and simulation.progress,
             mission=_describe_mission(store.mission),
-            plane=asdict(plane.frame) | {"is_mercator": plane.is_mercator},
+            plane=asdict(plane.projection) | {"is_mercator": plane.is_mercator},
             area=plane.box(store.mission.extent),
             revision=store.get("revision"),
             attention=[asdict(item) for item in items],

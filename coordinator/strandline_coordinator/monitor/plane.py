@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from strandline.arrays import Floats
-from strandline.mission.geography import Frame
+from strandline.mission.geography import Projection
 from strandline_coordinator.exports.extents import Box, lattice_over
 
 #: The width of Web Mercator, and of its one tile at zoom 0.
@@ -21,15 +21,15 @@ class Plane:
     Mercator's x runs on beyond 180°, so that a survey stays in one piece.
     """
 
-    frame: Frame
+    projection: Projection
     is_mercator: bool
 
     def from_cells(self, cells: ArrayLike) -> Floats:
         points = np.asarray(cells, np.float64).reshape(-1, 2)
         if not self.is_mercator:
             return points
-        lon, lat = self.frame.to_world(points).T
-        middle = self.frame.origin[0]
+        lon, lat = self.projection.to_world(points).T
+        middle = self.projection.origin[0]
         lon = middle + (lon - middle + 180) % 360 - 180
         north = np.arcsinh(np.tan(np.radians(lat.clip(-89.9, 89.9)))) / np.pi
         return np.column_stack([(lon / 180 + 1) * WORLD / 2, (north - 1) * WORLD / 2])
@@ -39,12 +39,12 @@ class Plane:
             return points
         east, north = (points * 2 / WORLD + (-1, 1)).T
         lat = np.degrees(np.arctan(np.sinh(np.pi * north.clip(-3, 3))))
-        return self.frame.to_cells(np.column_stack([180 * east, lat]))
+        return self.projection.to_cells(np.column_stack([180 * east, lat]))
 
     def listed(self, cells: ArrayLike) -> Floats:
         """As `from_cells`, without the digits that are finer than a tenth of a cell."""
-        per_metre = WORLD / 4e7 if self.is_mercator else 1 / self.frame.resolution
-        digits = int(np.ceil(1 - np.log10(per_metre * self.frame.resolution)))
+        per_metre = WORLD / 4e7 if self.is_mercator else 1 / self.projection.resolution
+        digits = int(np.ceil(1 - np.log10(per_metre * self.projection.resolution)))
         return self.from_cells(cells).round(digits)
 
     def box(self, extent: Box) -> Box:

@@ -23,7 +23,7 @@ _IMAGES = b"\x89PNG", b"\xff\xd8", b"RIFF"
 
 def plane_for(mission: Mission) -> Plane:
     is_tiled = _kind(mission) in ("address", "mbtiles")
-    return Plane(mission.frame, is_tiled and _suits_tiles(mission))
+    return Plane(mission.projection, is_tiled and _suits_tiles(mission))
 
 
 def tile_host(mission: Mission) -> str:
@@ -110,7 +110,9 @@ def _shapes(mission: Mission, path: Path) -> dict[str, list[list[float]]]:
     kinds = {"rings": rings, "lines": parts[dimensions == 1], "points": parts[dimensions == 0]}
     return {
         kind: [
-            plane.listed(mission.frame.to_cells(shapely.get_coordinates(shape))).ravel().tolist()
+            plane.listed(mission.projection.to_cells(shapely.get_coordinates(shape)))
+            .ravel()
+            .tolist()
             for shape in shapes
         ]
         for kind, shapes in kinds.items()

@@ -10,6 +10,7 @@ _MOST_NAMED = 5
 _LEFT_OUT = {
     "outside_water_level": "outside the water level's span",
     "outside_area": "outside the area",
+    "absurd_value": "with values beyond 10^15",
     "flagged": "from flagged nodes",
 }
 

@@ -44,7 +44,7 @@ class _Question:
         if not self.with_estimate and self._is_of_mission(saved):
             found = [*saved.classify(positions)]
         else:
-            places = saved.field_of_values().at(saved.frame.to_cells(positions))
+            places = saved.field_of_values().at(saved.projection.to_cells(positions))
             found = [places.labels(self.threshold), places.probability(self.threshold)]
             found += [places.surveyed, *(places.estimate, places.deviation) * self.with_estimate]
         return zip(*(column.tolist() for column in found), strict=True)
@@ -90,7 +90,7 @@ def classify(folder: Path, points: str, threshold: float | None, estimate: bool)
 
 
 def _classify_table(saved: SavedMap, question: _Question, table: Table) -> None:
-    locate, width = table.positions(planar=saved.frame.planar), len(table.header)
+    locate, width = table.positions(planar=saved.projection.planar), len(table.header)
     lines: list[str] = []
     add_line = row_printer(lines.append)
     row_printer(sys.stdout.write)([*_renamed(table.header, question.columns), *question.columns])
@@ -151,7 +151,7 @@ def _request(line: str | None) -> dict[str, Any]:
 
 
 def _reply(saved: SavedMap, question: _Question, request: dict[str, Any]) -> dict[str, Any]:
-    planar = saved.frame.planar
+    planar = saved.projection.planar
     position = as_position(*position_fields(request, planar=planar), planar=planar)
     if position is None:
         raise StrandlineError(f"it needs {'x and y' if planar else 'lat and lon, in degrees'}")

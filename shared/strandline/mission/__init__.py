@@ -41,7 +41,7 @@ class Mission(
 
     @cached_property
     def fingerprint(self) -> int:
-        """Covers what gives a site its meaning: the frame and the labelling rule."""
+        """Covers what gives a site its meaning: the projection and the labelling rule."""
         return self.fingerprint_at(self.threshold)
 
     @cached_property

@@ -15,7 +15,7 @@ EARTH_RADIUS = 6_371_008.8
 
 
 @dataclass(frozen=True)
-class Frame:
+class Projection:
     """An azimuthal equidistant projection of the sphere, which has no seam at 180° or a pole."""
 
     planar: bool
@@ -99,13 +99,13 @@ class Area:
         )
         return inside
 
-    def extent(self, frame: Frame) -> tuple[float, float, float, float]:
+    def extent(self, projection: Projection) -> tuple[float, float, float, float]:
         """The box in cells that holds this area: left, bottom, right, top."""
         steps = np.linspace(0, 1, 33)
         x, y = np.meshgrid(
             self.west + steps * self.width, self.south + steps * (self.north - self.south)
         )
-        cells = frame.to_cells(np.column_stack([x.ravel(), y.ravel()]))
+        cells = projection.to_cells(np.column_stack([x.ravel(), y.ravel()]))
         (left, bottom), (right, top) = cells.min(axis=0), cells.max(axis=0)
         return float(left), float(bottom), float(right), float(top)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from strandline.errors import StrandlineError
-from strandline.mission.geography import Area, Frame
+from strandline.mission.geography import Area, Projection
 from strandline.mission.rules import FLAG, POSITIVE, Rule, Settings, are_numbers, is_number, setting
 
 CELLS_PER_SIDE = 4096
@@ -33,8 +33,8 @@ class PlaceSettings(Settings):
             )
 
     @cached_property
-    def frame(self) -> Frame:
-        return Frame(self.planar, self.origin, self.resolution)
+    def projection(self) -> Projection:
+        return Projection(self.planar, self.origin, self.resolution)
 
     @cached_property
     def bounds(self) -> Area:
@@ -43,7 +43,7 @@ class PlaceSettings(Settings):
     @cached_property
     def extent(self) -> tuple[float, float, float, float]:
         """The area in cells: left, bottom, right, top."""
-        return self.bounds.extent(self.frame)
+        return self.bounds.extent(self.projection)
 
     @cached_property
     def side(self) -> float:
@@ -55,7 +55,7 @@ class PlaceSettings(Settings):
 def place_covering(area: Area) -> dict[str, Any]:
     """The settings for a new mission, whose origin and resolution follow from its area."""
     check_area(area)
-    left, bottom, right, top = area.extent(Frame(area.planar, area.centre, 1.0))
+    left, bottom, right, top = area.extent(Projection(area.planar, area.centre, 1.0))
     return {
         "area": (area.west, area.south, area.east, area.north),
         "planar": area.planar,

@@ -20,7 +20,7 @@ class EnquiryAnswer:
 def enquiry(frame: bytes | None = None) -> bytes:
     """A coordinator that speaks version 2 takes the `frame` inside, and answers that instead."""
     message = wire.Uplink(
-        fingerprint=0, incarnation=wire.ENQUIRY, sequence=0, lowest=1, held_tag=0, frame=frame
+        fingerprint=0, incarnation=wire.ENQUIRY, sequence=0, lowest=1, boundary_tag=0, frame=frame
     )
     return wire.pack_uplink(message)
 

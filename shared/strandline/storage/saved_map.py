@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from strandline.arrays import Bools, Floats, Ints
 from strandline.errors import StrandlineError, WireError
 from strandline.mission import Mission
-from strandline.mission.geography import Frame
+from strandline.mission.geography import Projection
 from strandline.mission.place import PlaceSettings
 from strandline.mission.quantity import QuantitySettings
 from strandline.model.boundary import Boundary
@@ -26,7 +26,7 @@ _KEPT_KEYS = [key.name for group in (PlaceSettings, QuantitySettings) for key in
 @dataclass(frozen=True)
 class SavedMap:
     folder: Path
-    frame: Frame
+    projection: Projection
     fingerprint: int
     class_names: tuple[str, str]  # below, above
     encoded: bytes | None  # None until there is a map
@@ -59,7 +59,7 @@ class SavedMap:
 
     def classify(self, world: ArrayLike) -> tuple[Ints, Floats, Bools]:
         """For each position: the best guess, the probability of +1, and whether it is surveyed."""
-        cells, boundary = self.frame.to_cells(world), self.boundary
+        cells, boundary = self.projection.to_cells(world), self.boundary
         if self.field:
             places = self.field.at(cells)
             return places.labels(), places.probability(), places.surveyed
@@ -118,7 +118,7 @@ def load_map(folder: Path) -> SavedMap:
         settings = {key: v for key, v in content.get("mission", {}).items() if key in _KEPT_KEYS}
         return SavedMap(
             folder=folder,
-            frame=Frame(planar, (x, y), resolution),
+            projection=Projection(planar, (x, y), resolution),
             fingerprint=content["fingerprint"],
             class_names=(below, above),
             encoded=encoded,

@@ -41,16 +41,18 @@ def boundary(cases: tuple[str, ...], seeds: int, first_seed: int) -> None:
 
 def _measure(scenario: Scenario, outcome: Outcome) -> list[float]:
     mission, field, report = scenario.mission, outcome.field, outcome.report
-    grid = mission.frame.to_cells(scenario.grid())
+    grid = mission.projection.to_cells(scenario.grid())
     is_above = scenario.truth(scenario.grid(), scenario.end) > 0
     near = {name: _near(scenario, track.world) for name, track in scenario.tracks.items()}
     hazard = mission.hazard_label or 1
-    sounded = mission.frame.to_cells(np.vstack([track.world for track in scenario.tracks.values()]))
+    sounded = mission.projection.to_cells(
+        np.vstack([track.world for track in scenario.tracks.values()])
+    )
     hazards = sounded[hazard * (field.probability(sounded) - 0.5) > _SURE - 0.5]
     base, beyond, whole, sure, wrong, overruled = [], [], [], [], [], 0
     for name, copy in outcome.node_boundaries.items():
         cells = near[name][field.surveyed(near[name])]
-        truth = scenario.truth(mission.frame.to_world(cells), scenario.end)
+        truth = scenario.truth(mission.projection.to_world(cells), scenario.end)
         base.append(np.mean(field.labels(cells) != truth))
         beyond.append(np.mean(copy.labels(cells) != truth) - base[-1])
         whole.append(scenario.error(copy))
@@ -68,6 +70,6 @@ def _measure(scenario: Scenario, outcome: Outcome) -> list[float]:
 
 def _near(scenario: Scenario, world: Floats) -> Floats:
     mission = scenario.mission
-    cells = mission.frame.to_cells(world)
+    cells = mission.projection.to_cells(world)
     cells += np.random.default_rng(0).normal(0, _NEAR * mission.side, cells.shape)
-    return cells[mission.bounds.contains(mission.frame.to_world(cells))]
+    return cells[mission.bounds.contains(mission.projection.to_world(cells))]

@@ -48,7 +48,7 @@ def _fold(scenario: Scenario, fold: int) -> Floats:
     }
     kept = Scenario(scenario.name, mission, tracks, scenario.truth)
     bodies = [body for each in kept.bodies().values() for body in each]
-    cells = mission.frame.to_cells(voyage.world[is_out])
+    cells = mission.projection.to_cells(voyage.world[is_out])
     places = DirectBase(mission, {"all": bodies}).fit().field.at(cells)
     answers = places.estimate, places.deviation, places.probability(), places.surveyed
     return np.array([voyage.values[is_out], rival(kept).estimate(cells), *answers])

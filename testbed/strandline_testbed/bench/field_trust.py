@@ -47,7 +47,7 @@ def shoal_table(first_seed: int) -> str:
     chances = []
     for seed in range(first_seed, first_seed + _SHOAL_SEEDS):
         scenario = make_scenario("estuary", seed)
-        tops = scenario.mission.frame.to_cells(scenario.places["shoals"])
+        tops = scenario.mission.projection.to_cells(scenario.places["shoals"])
         chances += _fit(scenario).field.probability(tops).tolist()
     row = [_SHOAL_SEEDS, len(chances), np.sum(np.greater(chances, 0.5)), f"{max(chances):.2f}"]
     return markdown_table(
@@ -63,7 +63,7 @@ def peer_table(seed: int) -> str:
         assert scenario.true_values is not None
         mission, bodies = scenario.mission, scenario.bodies()
         cells, truth = (
-            mission.frame.to_cells(scenario.grid()),
+            mission.projection.to_cells(scenario.grid()),
             scenario.true_values(scenario.grid()),
         )
         samples = sample([p for each in bodies.values() for b in each for p in decode_body(b)], 8)
@@ -89,7 +89,7 @@ def _fit(scenario: Scenario) -> Fit:
 
 
 def _trust(scenario: Scenario) -> list[float]:
-    fit, to_cells = _fit(scenario), scenario.mission.frame.to_cells
+    fit, to_cells = _fit(scenario), scenario.mission.projection.to_cells
     places = fit.field.at(to_cells(scenario.grid()))
     is_right = places.labels() == scenario.truth(scenario.grid(), scenario.end)
     is_sure = np.abs(places.probability() - 0.5) >= _SURE - 0.5

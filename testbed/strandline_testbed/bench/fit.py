@@ -108,7 +108,7 @@ def _refits(base: DirectBase, last: dict[str, bytes]) -> float:
 
 def _griddata(scenario: Scenario) -> float:
     tracks = scenario.tracks.values()
-    cells = scenario.mission.frame.to_cells(np.vstack([track.world for track in tracks]))
+    cells = scenario.mission.projection.to_cells(np.vstack([track.world for track in tracks]))
     values = np.concatenate([track.values for track in tracks])
     axes = np.linspace(cells.min(axis=0), cells.max(axis=0), _GRID).T
     return _seconds(lambda: griddata(cells, values, np.stack(np.meshgrid(*axes), axis=-1)))

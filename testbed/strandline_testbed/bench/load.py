@@ -26,7 +26,7 @@ def random_body(scenario: Scenario, rng: np.random.Generator, count: int) -> byt
     """Tallies of 40 readings along short tracks, anywhere in the scenario's field."""
     mission, sites = scenario.mission, np.zeros(count, SITE)
     sites["xy"] = rng.uniform(mission.extent[:2], mission.extent[2:], (count, 2))
-    truth = scenario.truth(mission.frame.to_world(sites["xy"]), scenario.end)
+    truth = scenario.truth(mission.projection.to_world(sites["xy"]), scenario.end)
     sites["positive"] = rng.binomial(40, np.where(truth > 0, 0.9, 0.1))
     sites["negative"] = 40 - sites["positive"]
     along = np.full(count, 30.0)

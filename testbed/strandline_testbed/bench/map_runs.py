@@ -102,7 +102,7 @@ def measure(run: Run) -> Figures:
             # A rival has no corrections to offer, so it gets the survey that needs none.
             clean = replace(run, case=run.case.removesuffix("-hard")).scenario()
             rival = rivals.rival(clean, _chooser(name, number, clean))
-            estimates = rival.estimate(clean.mission.frame.to_cells(clean.grid()))
+            estimates = rival.estimate(clean.mission.projection.to_cells(clean.grid()))
             return {"uplink": rival.uplink_bytes, **_level_errors(clean, estimates)}
         scenario = run.scenario().with_gauge_in(Path(folder))
         if name == "profile" and number:
@@ -127,7 +127,7 @@ def _hundredths(number: str, scenario: Scenario) -> float:
 def _figures(scenario: Scenario, outcome: Outcome) -> Figures:
     report, field, mission = outcome.report, outcome.field, scenario.mission
     world = scenario.grid()
-    cells, truth = mission.frame.to_cells(world), scenario.truth(world, scenario.end)
+    cells, truth = mission.projection.to_cells(world), scenario.truth(world, scenario.end)
     places = field.at(cells)
     is_right = places.labels() == truth
     is_sure = places.surveyed & (np.abs(places.probability() - 0.5) >= _SURE - 0.5)
@@ -175,9 +175,9 @@ def _near_tracks(scenario: Scenario, outcome: Outcome) -> Figures:
     for name, track in scenario.tracks.items():
         world = track.world
         if aside:
-            cells = mission.frame.to_cells(world)
-            world = mission.frame.to_world(cells + rng.uniform(-aside, aside, cells.shape))
-        cells, truth = mission.frame.to_cells(world), scenario.truth(world, scenario.end)
+            cells = mission.projection.to_cells(world)
+            world = mission.projection.to_world(cells + rng.uniform(-aside, aside, cells.shape))
+        cells, truth = mission.projection.to_cells(world), scenario.truth(world, scenario.end)
         inside = mission.bounds.contains(world)
         own.append((outcome.node_boundaries[name].labels(cells) != truth)[inside].mean())
         base.append((outcome.field.labels(cells) != truth)[inside].mean())
@@ -185,7 +185,7 @@ def _near_tracks(scenario: Scenario, outcome: Outcome) -> Figures:
 
 
 def _in_the_estuary(scenario: Scenario, field: Field, biases: dict[str, float]) -> Figures:
-    to_cells = scenario.mission.frame.to_cells
+    to_cells = scenario.mission.projection.to_cells
     shoals, aside = to_cells(scenario.places["shoals"]), to_cells(scenario.places["aside"])
     missed = (abs(biases.get(node, 0) - scenario.biases.get(node, 0)) for node in scenario.tracks)
     return {

@@ -82,7 +82,7 @@ def _packed_bytes(scenario: Scenario, k: int) -> int:
     value_range = float(np.ptp(np.concatenate([track.values for track in tracks])))
     total = 0
     for track in tracks:
-        rows = np.column_stack([mission.frame.to_cells(track.world[::k]), track.values[::k]])
+        rows = np.column_stack([mission.projection.to_cells(track.world[::k]), track.values[::k]])
         packed = pack_values(rows, mission.side, value_range)
         total += min(len(packed), len(zlib.compress(packed, level=9, wbits=-15)))
     return total

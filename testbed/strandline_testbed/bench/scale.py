@@ -50,7 +50,7 @@ client.loop_forever()
 @click.command()
 @click.option("--nodes", type=click.IntRange(2, MAX_NODES), default=1000, show_default=True)
 @click.option("--summaries", type=click.IntRange(1000, 10**6), default=200_000, show_default=True)
-@click.option("--sites", type=click.IntRange(10_000, 10**7), default=1_000_000, show_default=True)
+@click.option("--sites", type=click.IntRange(1000, 10**7), default=100_000, show_default=True)
 def scale(nodes: int, summaries: int, sites: int) -> None:
     """Many nodes at once, the rate of ingest, and refits as stored sites grow tenfold."""
     allow_many_files()
@@ -94,7 +94,7 @@ async def _many_nodes(folder: Path, url: str, count: int) -> str:
                 )
                 fleet.append(await stack.enter_async_context(node))
             await asyncio.gather(*map(survey, fleet, scenario.tracks.values()))
-            have_boundary = sum(node.progress.held_tag != 0 for node in fleet)
+            have_boundary = sum(node.progress.boundary_tag != 0 for node in fleet)
         with Store.open(folder / "base") as store:
             accounted = f"{report(store)['readings']:,} of {count * 60:,}"
         row = (
@@ -151,7 +151,7 @@ async def _refits(folder: Path, url: str, most: int) -> str:
         async with load.Witness(mission, "a") as asker, load.Witness(mission, "b") as bystander:
             await bystander.send(body(1), settle=True)  # or the asker would wait for it to finish
             for target in (most // 10, most):
-                await asker.flood(body(500) for _ in range((target - stored) // 500))
+                await asker.flood(body(100) for _ in range((target - stored) // 100))
                 stored = target
                 await asker.send(body(1), settle=True)
 

@@ -23,7 +23,7 @@ from strandline_testbed.bench.skeleton_paper import tables
 def bench(context: click.Context) -> None:
     """Measure what the docs claim, and print it as Markdown.
 
-    On its own, this is a short form of `maps`: one field, fit, with one seed.
+    On its own, this is a short form of `maps`: one field, with one seed.
     """
     if context.invoked_subcommand is None:
         click.echo("A short form of `bench maps`; `strandline bench -h` lists the rest.", err=True)

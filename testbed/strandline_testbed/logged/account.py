@@ -10,7 +10,7 @@ import numpy as np
 from strandline.arrays import Floats
 from strandline.formats.timestamps import DAY
 from strandline.mission import Mission
-from strandline.mission.geography import Area, Frame
+from strandline.mission.geography import Area, Projection
 from strandline_testbed.logged.logbook import DATED_FROM, TIME, VALUE, Logbook, X, Y
 
 _SPANS = ((2 * 365.25 * DAY, 365.25 * DAY, "years"), (2 * DAY, DAY, "days"), (3600, 3600, "hours"))
@@ -60,7 +60,9 @@ def _extent(world: Floats, *, planar: bool) -> str:
     area = Area.around(world, planar=planar)
     if planar:
         return f"x {area.west:.8g} to {area.east:.8g}, y {area.south:.8g} to {area.north:.8g}"
-    width, height = np.ptp(Frame(False, (world[0, 0], world[0, 1]), 1.0).to_cells(world), axis=0)
+    width, height = np.ptp(
+        Projection(False, (world[0, 0], world[0, 1]), 1.0).to_cells(world), axis=0
+    )
     unit, metres = ("km", 1000) if max(width, height) >= 10_000 else ("m", 1)
     return (
         f"longitude {area.west:.4f} to {area.east:.4f}, latitude {area.south:.4f} to "

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from strandline.arrays import Floats
-from strandline.mission.geography import Area, Frame
+from strandline.mission.geography import Area, Projection
 from strandline.mission.place import MAX_CELLS_FROM_ORIGIN, place_covering
 
 _MARGIN = 0.05
@@ -19,7 +19,7 @@ def place_of(world: Floats, *, planar: bool) -> dict[str, Any]:
     """The area holds every position, but no survey is coarser than it would be alone."""
     area = Area.around(world, planar=planar, margin=_MARGIN)
     whole = place_covering(area)
-    surveys = _separate(world, Frame(planar, area.centre, 1.0).to_cells(world))
+    surveys = _separate(world, Projection(planar, area.centre, 1.0).to_cells(world))
     moving = [points for size, points in surveys if size > 0]
     if len(surveys) == 1 or not moving:
         return whole
@@ -33,7 +33,7 @@ def place_of(world: Floats, *, planar: bool) -> dict[str, Any]:
     steps = [place["resolution"] for place in alone]
     finest = min(step for step in steps if step >= _MINOR_SIZE * max(steps))
     origin = alone[0]["origin"]
-    reach = max(map(abs, area.extent(Frame(planar, origin, 1.0))))
+    reach = max(map(abs, area.extent(Projection(planar, origin, 1.0))))
     finest_allowed = float(f"{1.01 * reach / MAX_CELLS_FROM_ORIGIN:.3g}")
     return whole | {"origin": origin, "resolution": max(finest, finest_allowed)}
 

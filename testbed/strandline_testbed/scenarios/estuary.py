@@ -6,13 +6,13 @@ import numpy as np
 
 from strandline.arrays import Floats
 from strandline.mission import Mission
-from strandline.mission.geography import Area, Frame
+from strandline.mission.geography import Area, Projection
 from strandline_testbed.scenarios.scenario import EPOCH, Scenario, above
 from strandline_testbed.scenarios.valued import NOISE, as_read
 from strandline_testbed.tracks import Track, reflect
 
 # Lengths are in metres, east and north of the channel's west end.
-_METRES = Frame(False, (-8.9, 52.6), 1.0)
+_METRES = Projection(False, (-8.9, 52.6), 1.0)
 _LENGTH, _CHANNEL, _CORRIDOR, _ASIDE = 8000.0, 40.0, 120.0, 250.0
 _FAR_LAKE, _LAKE_RADIUS = np.array([4000.0, 60_000.0]), 300.0
 _BANK, _THRESHOLD, _FAIRWAY, _SHOAL = 1.5, 5.0, 9.0, 3.0  # depths

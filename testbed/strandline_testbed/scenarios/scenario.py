@@ -62,7 +62,7 @@ class Scenario:
         """The share of the ground that a map labels wrongly, by default at the end."""
         world = self.grid()
         truth = self.truth(world, self.end if time is None else time)
-        return float(np.mean(estimate.labels(self.mission.frame.to_cells(world)) != truth))
+        return float(np.mean(estimate.labels(self.mission.projection.to_cells(world)) != truth))
 
     def patches(self) -> Iterator[Patch]:
         """Every node's readings, cut up as the mission's policy would have them."""

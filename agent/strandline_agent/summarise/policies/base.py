@@ -28,7 +28,7 @@ class Patch:
 
     @classmethod
     def of(cls, mission: Mission, time: Floats, world: Floats, raw: Floats) -> "Patch":
-        cells = mission.frame.to_cells(world)
+        cells = mission.projection.to_cells(world)
         xy = cells if mission.sends_values else np.rint(cells)
         return cls(xy, time, mission.labels(raw), raw + mission.offset)
 

@@ -29,6 +29,8 @@ _SPARSE, _FINEST = 1 / 400, 1 / 32
 #: The tolerance doubles where the nearest level is so many tolerances away, so many times at most.
 _FAR, _MOST_DOUBLINGS = 3.0, 1
 _BLOCK = 32
+#: As a share of a value's size. Any more would drown a pressure in pascals, or a lake's height.
+_SINGLE_PRECISION = 1e-7
 #: Near a level, a burst of noise loosens the tolerance at most this many times.
 _NOISIEST = 4
 #: A shoal stands out by so many tolerances, and is drawn at most this share of one too shallow.
@@ -41,7 +43,7 @@ def least_noise(values: Floats, mission: Mission) -> float:
     steps = np.abs(np.diff(values))
     moves = np.sort(steps[steps > 0])
     is_digit = len(moves) > 3 and moves[3] < 1.01 * moves[0] < size / 20
-    return max(float(moves[0]) / 4 if is_digit else 0.0, size * 1e-5)
+    return max(float(moves[0]) / 4 if is_digit else 0.0, size * _SINGLE_PRECISION)
 
 
 def value_tolerances(

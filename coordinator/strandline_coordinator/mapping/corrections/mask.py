@@ -59,4 +59,4 @@ def _in_cells(polygon: shapely.Geometry, mission: Mission) -> shapely.Geometry:
         ]
         polygon = shapely.MultiPolygon(boxes).buffer(1, 1).intersection(polygon)
         polygon = shapely.segmentize(polygon, _LONGEST_EDGE)
-    return shapely.make_valid(shapely.transform(polygon, mission.frame.to_cells))
+    return shapely.make_valid(shapely.transform(polygon, mission.projection.to_cells))

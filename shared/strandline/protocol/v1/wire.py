@@ -28,7 +28,7 @@ class Uplink:
     incarnation: int
     sequence: int  # of this summary; in a heartbeat, the highest numbered so far
     lowest: int  # the lowest sequence that the node can still send
-    held_tag: int  # of the node's boundary, or 0
+    boundary_tag: int  # of the node's boundary, or 0
     body: bytes | None = None
     uptime: int | None = None  # now, on the clock of a body whose times are not UTC
     status: Status | None = None
@@ -104,7 +104,7 @@ def pack_uplink(message: Uplink) -> bytes:
     flags = message.inherited * _INHERITED | message.settle * _SETTLE | message.leaving * _LEAVING
     values = [
         *(VERSION, flags | message.speaks_2 * _SPEAKS_2, message.fingerprint, message.incarnation),
-        *(message.sequence, message.lowest, message.held_tag, message.body, message.uptime),
+        *(message.sequence, message.lowest, message.boundary_tag, message.body, message.uptime),
         message.status and message.status.as_list()[:VERSION_1_FIELDS],
         message.frame,
     ]
@@ -115,14 +115,14 @@ def pack_uplink(message: Uplink) -> bytes:
 
 def unpack_uplink(payload: bytes) -> Uplink:
     values = _unpack(payload)
-    flags, fingerprint, incarnation, sequence, lowest, held_tag = _integers(values, 1, 7)
+    flags, fingerprint, incarnation, sequence, lowest, boundary_tag = _integers(values, 1, 7)
     body, uptime, status, frame = (*values[7:11], None, None, None, None)[:4]
     if body is not None and type(body) is not bytes:
         raise WireError("a summary's body must be binary")
     if uptime is not None:
         _integers(values, 8, 9)
     if not 1 <= lowest <= sequence + (body is None):
-        raise WireError(f"sequence {sequence} cannot go with {lowest} as the lowest held")
+        raise WireError(f"sequence {sequence} cannot go with {lowest} as the lowest kept")
     if status is not None:
         status = Status.from_list(status[:VERSION_1_FIELDS] if type(status) is list else status)
     return Uplink(
@@ -130,7 +130,7 @@ def unpack_uplink(payload: bytes) -> Uplink:
         incarnation=incarnation,
         sequence=sequence,
         lowest=lowest,
-        held_tag=held_tag,
+        boundary_tag=boundary_tag,
         body=body,
         uptime=uptime,
         status=status,
