@@ -14,7 +14,6 @@ from strandline.model.sites import tallies
 from strandline.storage.saved_map import load_map
 from support.world import World
 
-
 #: In each, a place that was mapped as deep and one that was mapped as shallow.
 PLACES = {"format-1": [(-8, -3), (-771, -101)], "format-2": [(7, 31), (-330, 1416)]}
 
