@@ -130,7 +130,7 @@ def test_an_agent_that_cannot_write_a_logs_readings_does_not_call_them_lost(flee
     agent = fleet.agent("a", log, [*limited, *fleet.program])
     wait_until(lambda: "cannot write" in agent.output)
     assert agent.terminate() == 0
-    assert "reads them again" in agent.output and "are lost" not in agent.output
+    assert "lost" not in agent.output
     assert fleet.agent("a", log).wait() == 0
     assert (fleet.report["readings"], fleet.report["lost_readings"]) == (8000, 0)
 

@@ -16,6 +16,7 @@ from strandline.mission import Mission
 from strandline.mission.geography import Area
 from strandline.storage.saved_map import load_map
 from support.planted import plant, shoal
+from support.programs import wait_until
 from support.stores import Base
 
 UNIT = "<img src=x onerror=alert(1)>"
@@ -42,6 +43,17 @@ def wait_for_version(page, version):
 def colour_at(page, across=0.5, down=0.5):
     screen = Image.open(io.BytesIO(page.locator("#map").screenshot())).convert("RGB")
     return screen.getpixel((int(across * screen.width), int(down * screen.height)))
+
+
+def wait_until_still(page):
+    """The map is fitted to its box again as the rest of the page fills in."""
+
+    def is_still():
+        before = page.locator("#map").screenshot()
+        page.wait_for_timeout(200)
+        return page.locator("#map").screenshot() == before
+
+    wait_until(is_still, "the map to stand still")
 
 
 def test_the_shoal_is_the_hazard_and_a_click_reads_it(base, serve, visit):
@@ -174,14 +186,16 @@ def test_dragging_moves_the_map_by_what_the_scale_bar_says(tmp_path, serve, visi
     wait_for_version(page, 1)
     if has_tiles:
         expect(page.locator(".leaflet-tile-loaded")).to_have_count(2)
-        assert (colour_at(page, 0.05), colour_at(page, 0.95)) == ((255, 0, 0), (0, 255, 0))
+        sides = (255, 0, 0), (0, 255, 0)
+        wait_until(lambda: (colour_at(page, 0.05), colour_at(page, 0.95)) == sides, "the tiles")
+    wait_until_still(page)
     kilometres = float(page.inner_text("#scale").removesuffix(" km"))
     pixels = page.locator("#scale").bounding_box()["width"]
     page.mouse.move(400, 400)
     page.mouse.down()
     page.mouse.move(400, 400 + pixels, steps=4)
-    page.wait_for_timeout(200)  # or the map would glide on
     page.mouse.up()
+    wait_until_still(page)
     page.locator("#map").press("Enter")
     south = float(page.inner_text("#probe small").partition("°S")[0])
     assert (16 - south) * 111.2 == pytest.approx(kilometres, rel=0.03)

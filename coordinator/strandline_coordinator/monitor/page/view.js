@@ -21,6 +21,7 @@ export class View {
     zoomControl: false,
     attributionControl: false,
     fadeAnimation: false,
+    inertia: false,
     trackResize: false,
   });
   plane = null;
