@@ -21,10 +21,6 @@ class Incumbent:
         self._answered: tuple[int, int] | None = None  # an address and a poll
         self._rival_at = -math.inf
 
-    @property
-    def is_undecided(self) -> bool:
-        return self._waiting is not None
-
     def has_rival(self, now: float) -> bool:
         return now - self._rival_at < DAY / 2
 

@@ -10,7 +10,6 @@ from strandline.protocol.v2.catalogue import MAX_PACKED, Catalogue, unpack_each
 from strandline.protocol.v2.varints import pack_varint, read_varint
 
 MAX_RANGES = 63
-PARCEL_HEADER = 3
 
 _ACK, _SETTLED, _TAGGED, _RANGED, _LACKS_VERSION_1 = 0xA0, 1, 2, 4, 8
 _PARCEL, _PIECE, _LAST_PIECE = 0xB0, 0xB1, 0xB2
