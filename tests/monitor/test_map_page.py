@@ -38,6 +38,7 @@ def base(tmp_path_factory):
 def wait_for_version(page, version):
     expect(page.locator("#map")).to_have_attribute("data-version", str(version))
     expect(page.locator("#shown")).to_contain_text(f"Map {version} ·")
+    wait_until_still(page)
 
 
 def colour_at(page, across=0.5, down=0.5):
@@ -46,14 +47,12 @@ def colour_at(page, across=0.5, down=0.5):
 
 
 def wait_until_still(page):
-    """The map is fitted to its box again as the rest of the page fills in."""
-
-    def is_still():
-        before = page.locator("#map").screenshot()
-        page.wait_for_timeout(200)
-        return page.locator("#map").screenshot() == before
-
-    wait_until(is_still, "the map to stand still")
+    """The map is fitted again as the page fills in. At rest, its picture is exactly its box."""
+    boxes = """() => ["#map", "#map .leaflet-field-pane img"].map(where => {
+        const { left, top, right, bottom } = document.querySelector(where).getBoundingClientRect();
+        return [left, top, right, bottom];
+    })"""
+    wait_until(lambda: np.allclose(*page.evaluate(boxes), atol=2), "the map to stand still")
 
 
 def test_the_shoal_is_the_hazard_and_a_click_reads_it(base, serve, visit):
@@ -188,7 +187,6 @@ def test_dragging_moves_the_map_by_what_the_scale_bar_says(tmp_path, serve, visi
         expect(page.locator(".leaflet-tile-loaded")).to_have_count(2)
         sides = (255, 0, 0), (0, 255, 0)
         wait_until(lambda: (colour_at(page, 0.05), colour_at(page, 0.95)) == sides, "the tiles")
-    wait_until_still(page)
     kilometres = float(page.inner_text("#scale").removesuffix(" km"))
     pixels = page.locator("#scale").bounding_box()["width"]
     page.mouse.move(400, 400)
