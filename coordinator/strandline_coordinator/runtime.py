@@ -24,7 +24,10 @@ log = logging.getLogger(__name__)
 _FIT_CHECK_INTERVAL = 0.5
 _LONGEST_PATIENCE = 60.0
 _FLOOD, _LONGEST_FLOOD = 1000, 30.0  # frames a second, and seconds
-_LONGEST_GATHERING = 0.75  # well within the time that a node allows for an ack
+_SHORTEST_GATHERING, _LONGEST_GATHERING = (
+    0.01,
+    0.75,
+)  # well within the time that a node allows for an ack
 
 
 class CoordinatorRuntime:
@@ -177,7 +180,11 @@ class CoordinatorRuntime:
             began = time.perf_counter()
             self.commit()
             # Idle, this answers at once. Under load batches grow, and share their syncs and acks.
-            await asyncio.sleep(min(4 * (time.perf_counter() - began), _LONGEST_GATHERING))
+            pause = min(4 * (time.perf_counter() - began), _LONGEST_GATHERING)
+            if self.coordinator.owes_answers:
+                self._has_mail.set()
+                pause = _SHORTEST_GATHERING
+            await asyncio.sleep(pause)
 
     def _publish(self, outgoing: Outgoing) -> None:
         for node, frame in outgoing:

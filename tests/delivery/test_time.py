@@ -86,3 +86,23 @@ def test_a_finishing_node_waits_a_moment_for_one_that_started_with_it(world, oth
     assert first.progress().settled
     assert first.boundary.sheets == world.coordinator.fit.offer.sheets
     assert world.coordinator.fit.readings == 100 + 100 * other_finishes
+
+
+def test_a_fleet_that_finishes_at_once_is_answered_in_turns(world):
+    nodes = [world.start(f"n{number}") for number in range(40)]
+    for seed, node in enumerate(nodes):
+        node.add(walk(20, seed), world.now)
+        node.settle()
+    base, turns = world.coordinator, []
+    adopt = base.adopt
+
+    def watched(fit, now):
+        outgoing = adopt(fit, now)
+        turns.append(base.owes_answers)
+        return outgoing
+
+    base.adopt = watched
+    world.run(3, step=1)
+    assert turns[-1] and not base.owes_answers
+    assert all(node.progress().settled for node in nodes)
+    assert all(node.boundary.sheets == base.fit.offer.sheets for node in nodes)

@@ -87,6 +87,15 @@ class Coordinator:
         """Whether the last commit failed."""
         return self._vitals.is_failing
 
+    @property
+    def owes_answers(self) -> bool:
+        """Whether the next commit would answer more nodes, even if nothing arrived."""
+        return self._settling.has_more_ready and self._is_current
+
+    @property
+    def _is_current(self) -> bool:
+        return (self._is_offered and not self._schedule.is_forced) or not self._evidence_upto
+
     def close(self) -> None:
         with self._resources:
             if self._boundaries.has_unwritten:
@@ -271,8 +280,7 @@ class Coordinator:
         for name, tag in batch.tags.items():
             self._boundaries.correct(name, tag, now)
         self._settling.note(batch.joined, batch.settling, self._evidence_upto, now)
-        is_current = (self._is_offered and not self._schedule.is_forced) or not self._evidence_upto
-        settled = self._settling.take_ready(self.fit.upto, now) if is_current else {}
+        settled = self._settling.take_ready(self.fit.upto, now) if self._is_current else {}
         outgoing: Outgoing = []
         for node in (batch.heard | settled).values():
             if member := self._fleet.members.get(node.node):

@@ -56,7 +56,7 @@ class Ingest:
             if member is not None:
                 member.limits = limits
                 if member.latest is not None:
-                    member.latest.link = limits.kind.value
+                    member.latest.link = int(limits.kind)
                     member.latest.talk.answers_only = limits.answers_only
 
     def write(self) -> None:

@@ -119,6 +119,8 @@ class Intake:
                 record = records.read_record(value)
                 if not sender.acknowledged:
                     self._take_hello(batch, sender, self._check_hello(record))
+                elif type(record) is records.Summary:
+                    self._take_summary(batch, sender, record, now)
                 elif record is not None:
                     self._take(batch, member, sender, record, now)
             except WireError as error:
@@ -164,8 +166,6 @@ class Intake:
         self, batch: Batch, member: Member, sender: Incarnation, record: records.Record, now: float
     ) -> None:
         match record:
-            case records.Summary():
-                self._take_summary(batch, sender, record, now)
             case records.StatusChange():
                 sender.status, sender.status_at = (
                     apply_change(sender.status or Status(), record),
@@ -222,7 +222,7 @@ class Intake:
             sender.id,
             sender.acknowledged,
             digest(summary.body),
-            False,
+            0,
             now,
             offset if what.on_uptime else 0.0,
             b"" if is_repeat else summary.body,
@@ -230,9 +230,13 @@ class Intake:
 
     def _count(self, sender: Incarnation, spans: tuple[int, ...], readings: int) -> tuple[int, int]:
         """How many of a summary's readings are new under its fingerprint, and under any."""
-        spans, fingerprint = spans or sender.talk.next_span or (), sender.fingerprint or 0
-        if not (spans and readings):
+        fingerprint, follows = sender.fingerprint or 0, sender.talk.next_span
+        if not (readings and (spans or follows)):
             return readings, readings
+        if follows and not spans:
+            mark, place = follows
+            sender.talk.next_span = mark, place + readings
+            return self.counted.add(sender.node, mark, fingerprint, place, readings)
         if len(spans) % 3 != 2 or (last := readings - sum(spans[2::3])) < 0:
             raise WireError("a summary's spans do not add up to its readings")
         mark, place = spans[-2:]

@@ -113,7 +113,7 @@ class IntakeV1:
             incarnation=sender.id,
             sequence=sequence,
             digest=digest,
-            inherited=bool(summary.inherited),
+            inherited=int(bool(summary.inherited)),
             received_at=now,
             time_offset=offset if what.on_uptime else 0.0,
             body=b"" if is_repeat else summary.body,
@@ -136,9 +136,7 @@ class IntakeV1:
                     return True
         return False
 
-    def _identity(
-        self, batch: Batch, sender: Incarnation, sequence: int
-    ) -> tuple[int, bool] | None:
+    def _identity(self, batch: Batch, sender: Incarnation, sequence: int) -> tuple[int, int] | None:
         if unwritten := batch.summaries.get((sender.id, sequence)):
             return unwritten.digest, unwritten.inherited
         return self._store.identity_of(sender.id, sequence)

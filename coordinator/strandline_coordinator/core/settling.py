@@ -7,12 +7,15 @@ from strandline_coordinator.storage.incarnations import Incarnation
 #: Nodes that read logs side by side should end with the same map, so the answer waits this long
 #: for a node that has just joined to finish too.
 NEWCOMER_GRACE = 15.0
+#: A last boundary takes tens of milliseconds, and none is sent until all in its turn are made.
+_AT_ONCE = 32
 
 
 class Settling:
     def __init__(self) -> None:
         self._waiting: dict[int, tuple[Incarnation, int]] = {}  # and the summary to fit
         self._newcomers: dict[str, tuple[Incarnation, float]] = {}  # and when each joined
+        self.has_more_ready = False
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
@@ -30,6 +33,7 @@ class Settling:
             self._waiting = {key: (each, upto) for key, (each, _) in self._waiting.items()}
 
     def take_ready(self, fitted_upto: int, now: float) -> dict[int, Incarnation]:
+        self.has_more_ready = False
         if not self._waiting:
             return {}
         self._newcomers = {
@@ -37,11 +41,8 @@ class Settling:
             for name, (each, joined_at) in self._newcomers.items()
             if abs(now - joined_at) < NEWCOMER_GRACE and not each.has_left
         }
-        ready = {
-            key: each
-            for key, (each, upto) in self._waiting.items()
-            if upto <= fitted_upto and not self._newcomers
-        }
-        for key in ready:
-            del self._waiting[key]
-        return ready
+        if self._newcomers:
+            return {}
+        ready = [key for key, (_, upto) in self._waiting.items() if upto <= fitted_upto]
+        self.has_more_ready = len(ready) > _AT_ONCE
+        return {key: self._waiting.pop(key)[0] for key in ready[:_AT_ONCE]}

@@ -25,13 +25,15 @@ from strandline.storage.state_folder import lock_folder
 from strandline_coordinator.storage.migrations import MIGRATIONS
 
 FILE_NAME = "coordinator.db"
+#: A batch touches a page of the index for each node, and SQLite's usual cache spills at 500.
+_CACHE_KIB = 16_384
 
 
 class StoredSummary(NamedTuple):
     incarnation: int  # its row
     sequence: int  # in version 2, the offset of its record
     digest: int
-    inherited: bool
+    inherited: int  # 1 or 0, which SQLite binds faster than a bool
     received_at: float
     time_offset: float  # from the body's clock to UTC
     body: bytes  # empty if the store has these readings from another incarnation
@@ -63,6 +65,7 @@ class Store:
         path = folder / FILE_NAME
         with explained(path):
             db = open_database(path, MIGRATIONS, check=check_store, durable=durable)
+            db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         return cls(db, folder, mission)
 
     @classmethod
@@ -107,10 +110,10 @@ class Store:
     def add_summaries(self, summaries: Iterable[StoredSummary]) -> None:
         self.db.executemany("INSERT INTO summaries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", summaries)
 
-    def identity_of(self, incarnation: int, sequence: int) -> tuple[int, bool] | None:
+    def identity_of(self, incarnation: int, sequence: int) -> tuple[int, int] | None:
         """A stored summary's digest, and whether it was inherited."""
         query = "SELECT digest, inherited FROM summaries WHERE incarnation = ? AND sequence = ?"
-        found: tuple[int, bool] | None = self.db.execute(query, (incarnation, sequence)).fetchone()
+        found: tuple[int, int] | None = self.db.execute(query, (incarnation, sequence)).fetchone()
         return found
 
     def evidence(self, after: int, upto: int) -> Iterator[Evidence]:

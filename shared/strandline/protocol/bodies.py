@@ -42,8 +42,8 @@ def inspect_body(body: bytes) -> Contents:
     """What a body declares. This is quick, but one that passes may still fail to decode."""
     if is_version_1(body):
         return version_1.inspect_body(body)
-    head, _ = heading.unpack_body(body)
-    return Contents(head.sites, 0 if is_refinement(body) else head.readings, head.on_uptime)
+    (kind, on_uptime, readings, sites), _ = heading.unpack_body(body)
+    return Contents(sites, 0 if kind == heading.REFINEMENTS else readings, on_uptime)
 
 
 def decode_body(body: bytes) -> Sites | Profiles:

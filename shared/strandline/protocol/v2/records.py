@@ -25,8 +25,7 @@ class Hello:
 class Summary:
     body: bytes
     #: Which readings it counts: a series' mark, the first's place in it, how many, and so on.
-    #: The
-    #: last count is left out. With none, they follow those of the summary before.
+    #: The last count is left out. With none, they follow those of the summary before.
     spans: tuple[int, ...] = ()
 
 
