@@ -48,6 +48,14 @@ def test_geojson_faults_cost_only_themselves(saved):
     assert read_log(saved(text[:-30]), "depth") == (TRACK[2:-1], skipped)
 
 
+def test_a_chart_s_soundings_in_one_multipoint(saved):
+    points = [[each.x, each.y, each.value] for each in TRACK]
+    geometry = {"type": "MultiPoint", "coordinates": [*points, None]}
+    chart = {"type": "FeatureCollection", "features": [{"geometry": geometry, "properties": {}}]}
+    readings, skipped = read_log(saved(json.dumps(chart)), "z")
+    assert ([list(each[1:]) for each in readings], skipped) == (points, {"bad_position": 1})
+
+
 def test_json_with_a_date_beside_a_time_of_day(saved):
     text = voyages.json_lines(TRACK).replace(
         '"time": "2024-05-21T', '"date": "21.05.24", "time": "'

@@ -83,6 +83,14 @@ SOUND = {
         *voyage(300, interval=10)[200:],
     ],
     "two boats, row by row": interleaved(voyage(100), voyage(100, lon=5.9)),
+    "a second boat, heard once": [
+        *voyage(200)[:100],
+        *voyage(10, NOON + 95, lon=6),
+        *voyage(200)[100:],
+    ],
+    "two boats, in turns": [
+        each for n in range(0, 200, 20) for each in voyage(200, lon=5 + n % 40 / 20)[n : n + 20]
+    ],
     "a boat that joins": voyage(90)
     + interleaved(voyage(9, NOON + 90), voyage(9, NOON + 90, lon=6)),
     "scattered": scattered(300, 0.5),
@@ -123,6 +131,8 @@ def test_a_true_track_is_kept_without_its_times(name, planar):
         (voyage(), [3, 8], -105),
         (voyage(200), [100], 0.005),
         (voyage(200), [100, 101], 0.5),
+        (voyage(200), range(100, 105), 0.5),
+        (voyage(200), range(100, 130), -0.02),
         (MOORED, [20, 60], 0.01),
         (FAST_SOUNDER, range(100, 110), 0.5),
         (FAST_SOUNDER, range(290, 300), 0.5),

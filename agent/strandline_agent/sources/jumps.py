@@ -7,7 +7,7 @@ interleave boats. "Near" follows the steps that the track itself takes.
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from strandline.formats.timestamps import DAY
 from strandline.mission.geography import EARTH_RADIUS
@@ -67,6 +67,8 @@ class Suspect:
             )
         if self._count < 2 or not reach or any(self._apart(r) <= reach for r in self._before):
             return False
+        if has_speed and self._starts_impossible_detour(reach):
+            return True
         company = {r[1:3] for r in self._after if 0 < self._apart(r) <= reach}
         onward = next((r for r in self._after if self._apart(r) > reach), None)
         returns = onward is not None and any(
@@ -116,6 +118,25 @@ class Suspect:
             return False
         speed = max(_TOP_SPEED, 3 * self._step / self._interval)
         return self._apart(other) > SLACK + speed * abs(other.time - self._reading.time)
+
+    def _starts_impossible_detour(self, reach: float) -> bool:
+        """Whether the track breaks off for a run of fixes, and then goes on for longer.
+
+        A second boat in the same log would share the track's times, or be heard from again.
+        """
+        if not self._before or not self._is_beyond_reach(last := self._before[-1]):
+            return False
+        away = [
+            self._reading,
+            *takewhile(lambda r: self._apart(r) < self._distance(last, r), self._after),
+        ]
+        back = self._after[len(away) - 1 :]
+        if len(back) < len(away) or not self._is_beyond_reach(back[0]):
+            return False
+        times = _times((last, *away, back[0]))
+        resumes = self._distance(last, back[0]) <= reach + len(self._after) * self._step
+        goes_on = all(self._distance(*pair) <= reach for pair in pairwise(back))
+        return resumes and goes_on and times == sorted(times) and self._is_on_a_track()
 
     def _interrupts_track(self, onward: Reading, reach: float) -> bool:
         """Whether the track goes on from where it was, and had no time for such a detour."""

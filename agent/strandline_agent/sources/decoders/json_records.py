@@ -1,8 +1,8 @@
 """Readings as JSON objects or GeoJSON features, from a file or a live source."""
 
 import re
-from collections.abc import Mapping
-from typing import Any, TypeGuard
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from strandline.errors import StrandlineError
 from strandline.formats import columns, json_lines
@@ -15,6 +15,7 @@ from strandline_agent.sources.events import Fix, Value, VoidFix
 from strandline_agent.sources.source import Request
 
 _UTC_FROM = 946_684_800  # A smaller time is a device's uptime, or a clock that was never set.
+_MOST_SHARED_PROPERTIES = 2_000_000  # a MultiPoint's points, times its properties
 _ZONED = re.compile(r"(Z|UTC|GMT|[-+]\d\d:?\d\d|^\d{10}(\d{3}|\.\d+)?)$", re.IGNORECASE)
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
 _TIME_FIELDS = (*(name for name in columns.TIME if name != "t"), "date")
@@ -122,18 +123,22 @@ def misplaced(lon: float | None, lat: float | None) -> Skip:
     return Skip("scaled_position" if is_scaled else "bad_position")
 
 
-def is_feature(record: Any) -> TypeGuard[dict[str, Any]]:
+def flattened(record: Any, *, planar: bool) -> Iterator[Any]:
+    """A GeoJSON feature's points as plain records. What is no feature stays as it is."""
     has_geometry = isinstance(record, dict) and "geometry" in record
-    return has_geometry and ("properties" in record or record.get("type") == "Feature")
-
-
-def flattened(feature: dict[str, Any], *, planar: bool) -> dict[str, Any]:
-    """A GeoJSON point as a plain record. Any other geometry has no usable position."""
-    geometry, properties = feature["geometry"], feature.get("properties")
-    numbers = geometry.get("coordinates") if isinstance(geometry, dict) else None
-    if not isinstance(numbers, list) or len(numbers) < 2:
-        numbers = ["", ""]
+    if not has_geometry or not ("properties" in record or record.get("type") == "Feature"):
+        yield record
+        return
+    geometry, properties = (
+        part if isinstance(part, dict) else {}
+        for part in (record["geometry"], record.get("properties"))
+    )
+    points = geometry.get("coordinates")
+    is_several = geometry.get("type") == "MultiPoint" and isinstance(points, list)
+    if not (is_several and points and len(points) * len(properties) <= _MOST_SHARED_PROPERTIES):
+        points = [points]
     x, y = ("x", "y") if planar else ("lon", "lat")
-    height = {"elevation": numbers[2], "z": numbers[2]} if len(numbers) > 2 else {}
-    given = properties if isinstance(properties, dict) else {}
-    return height | given | {x: numbers[0], y: numbers[1]}
+    for point in points:
+        numbers = point if isinstance(point, list) and len(point) >= 2 else ["", ""]
+        height = {"elevation": numbers[2], "z": numbers[2]} if len(numbers) > 2 else {}
+        yield height | properties | {x: numbers[0], y: numbers[1]}

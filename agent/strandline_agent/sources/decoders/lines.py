@@ -11,7 +11,7 @@ from strandline.formats.json_lines import parse_json
 from strandline.formats.units import Converter
 from strandline_agent.reading import Reading, Skip
 from strandline_agent.sources.decoders import bathymetry, gpsd, signalk
-from strandline_agent.sources.decoders.json_records import JsonDecoder, flattened, is_feature
+from strandline_agent.sources.decoders.json_records import JsonDecoder, flattened
 from strandline_agent.sources.decoders.nmea import NmeaDecoder, depth_problem
 from strandline_agent.sources.events import Event, Fix, Sounding, Value, VoidFix
 from strandline_agent.sources.soundings import OTHER_REFERENCE
@@ -75,19 +75,18 @@ class LineDecoder:
             return self._wanted(self._report(record))
         features = record.get("features") if record.get("type") == "FeatureCollection" else None
         if not isinstance(features, list):
-            return [self._plain(record)]
+            return map(self._plain, flattened(record, planar=self._planar))
+        points = (point for each in features for point in flattened(each, planar=self._planar))
         is_depth = "depth" in self._request.value_name.lower()
-        return self._soundings(features, record) if is_depth else map(self._plain, features)
+        return self._soundings(points, record) if is_depth else map(self._plain, points)
 
-    def _soundings(self, features: list[Any], collection: dict[str, Any]) -> Iterator[Event]:
+    def _soundings(self, points: Iterable[Any], collection: dict[str, Any]) -> Iterator[Event]:
         """A collection says what its depths are in, and what they are below."""
         unit, offsets = bathymetry.depth_unit(collection), bathymetry.depth_offsets(collection)
         wanted = self._request.reference
         offset = offsets.get(wanted) if offsets and wanted else 0.0
-        for each in features:
-            if is_feature(each):
-                each = {"depthUnits": unit} | flattened(each, planar=self._planar)
-            event = self._plain(each)
+        for point in points:
+            event = self._plain({"depthUnits": unit} | point if isinstance(point, dict) else point)
             if not isinstance(event, Value | Reading) or not event.value:
                 yield event
             elif offset is None:
@@ -96,8 +95,6 @@ class LineDecoder:
                 yield event._replace(value=event.value + self._units.convert(offset, unit))
 
     def _plain(self, record: Any) -> Event:
-        if is_feature(record):
-            record = flattened(record, planar=self._planar)
         event = self._json.decode(record, self._json.utc(record))
         try:
             is_unwanted = isinstance(event, Value | Reading) and not self._json.is_kept(record)

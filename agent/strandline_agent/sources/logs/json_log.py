@@ -16,7 +16,7 @@ from strandline.formats.timestamps import UnclearTime
 from strandline.formats.units import Converter
 from strandline_agent.reading import Item, Reading, Skip
 from strandline_agent.sources.decoders.bathymetry import depth_offsets, depth_unit
-from strandline_agent.sources.decoders.json_records import JsonDecoder, flattened, is_feature
+from strandline_agent.sources.decoders.json_records import JsonDecoder, flattened
 from strandline_agent.sources.events import Fix, Value, VoidFix
 from strandline_agent.sources.logs.log import Entry, Log, NodeNames, NoValues, read_lines
 from strandline_agent.sources.soundings import OTHER_REFERENCE_ADVICE
@@ -145,7 +145,7 @@ class JsonLog(Log):
 
     def _records(self) -> Iterator[Record | Skip]:
         for record in json_records(self.path, self.request.settings.encoding, self._collection):
-            yield flattened(record, planar=self.planar) if is_feature(record) else record
+            yield from flattened(record, planar=self.planar)
 
 
 def _has_positions(sample: list[Record], *, planar: bool) -> bool:
