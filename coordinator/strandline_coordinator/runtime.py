@@ -24,10 +24,8 @@ log = logging.getLogger(__name__)
 _FIT_CHECK_INTERVAL = 0.5
 _LONGEST_PATIENCE = 60.0
 _FLOOD, _LONGEST_FLOOD = 1000, 30.0  # frames a second, and seconds
-_SHORTEST_GATHERING, _LONGEST_GATHERING = (
-    0.01,
-    0.75,
-)  # well within the time that a node allows for an ack
+#: Well within the time that a node allows for an ack.
+_SHORTEST_GATHERING, _LONGEST_GATHERING = 0.01, 0.75
 
 
 class CoordinatorRuntime:

@@ -14,7 +14,7 @@ from strandline_coordinator.mapping.push.sheets import draft_sheets, weights_of
 from strandline_coordinator.mapping.push.version_1 import next_push
 
 #: The regret that a byte must save, for a node that is about to stop.
-_FINAL_PRICE = 2.5e-5
+_FINAL_PRICE = 1.2e-5
 #: A lower price holds until that last difference has so many bytes for each of its readings.
 _SPARE_PRICE, _SPARE_BYTES = 6e-6, 0.12
 #: Until then a byte must mend so many of a node's own readings, since a young map changes fast.
@@ -63,9 +63,8 @@ class Offer:
         self._readings, self._pushed = readings, pushed
         self._sheets = draft_sheets(pyramid, mission) if mission.pushes_boundary else {}
         self._prober, self._chooser = Prober(pyramid.field, tracks, mission), Chooser(self._sheets)
-        self._content: dict[
-            str, tuple[int, int, bool]
-        ] = {}  # the last question that needed nothing
+        #: Each node's last question that needed nothing.
+        self._content: dict[str, tuple[int, int, bool]] = {}
 
     def version_1(self) -> bytes | None:
         """The whole boundary, for released nodes."""

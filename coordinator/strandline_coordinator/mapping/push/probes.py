@@ -20,7 +20,7 @@ _FARTHEST, _CROWDING = 1 / 25, 3.5
 #: The newest part of a track is the node's neighbourhood, and counts so many times over.
 _NEWEST, _NEWEST_COUNTS = 0.05, 6.0
 #: What the rest of the map counts, beside the whole of a node's own track.
-_FAR = 0.1
+_FAR = 0.04
 _MOST_TRACKS = 32
 
 
