@@ -59,6 +59,20 @@ def test_a_new_node_is_on_the_map_within_seconds(make_world):
     assert world.report["sites"] >= 1
 
 
+def test_a_summary_with_nothing_but_a_spike_is_in_the_maps_count(make_world):
+    world = make_world(policy="profile")
+    node = world.start()
+    steady = [Reading(START - 100 + i, 8 * i, 0, 5 + i % 3 / 100) for i in range(50)]
+    node.add(steady, world.now)
+    world.deliver()
+    sites = world.report["sites"]
+    node.add([Reading(START - 50, 400, 0, 900)], world.now)
+    world.deliver()
+    world.hear_statuses()
+    assert (world.report["sites"], world.report["spikes"]) == (sites, 1)
+    assert world.coordinator.fit.readings == 51
+
+
 def test_a_node_turns_late_and_then_silent(world):
     world.start()
     world.run(3000, step=100)

@@ -16,6 +16,7 @@ class Batch:
     losses: list[tuple[str, LostReadings]] = field(default_factory=list)
     notes: dict[str, object] = field(default_factory=dict)
     new_sites: int = 0
+    new_readings: int = 0
     has_other_threshold: bool = False
 
     # To be answered.

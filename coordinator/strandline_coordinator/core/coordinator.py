@@ -272,7 +272,7 @@ class Coordinator:
         return outgoing + (self._to_all(now, poll=None) if has_errands else [])
 
     def _answer(self, batch: Batch, now: float) -> Outgoing:
-        self._schedule.add(batch.new_sites)
+        self._schedule.add(batch.new_sites, batch.new_readings)
         if batch.new_sites:
             self._evidence_upto = self.store.last_id("summaries")
         if self.fit.version and any(node.version == 1 for node in batch.joined):

@@ -216,6 +216,7 @@ class Intake:
         if not is_repeat:
             sender.sites += what.sites
             batch.new_sites += what.sites
+            batch.new_readings += new
         talk.wants_settling = False
         offset = now if talk.clock_offset is None else talk.clock_offset
         batch.summaries[sender.id, sender.acknowledged] = StoredSummary(

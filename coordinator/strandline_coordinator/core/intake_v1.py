@@ -109,6 +109,7 @@ class IntakeV1:
             sender.readings += what.readings
             sender.sites += what.sites
             batch.new_sites += what.sites
+            batch.new_readings += what.readings
         batch.summaries[sender.id, sequence] = StoredSummary(
             incarnation=sender.id,
             sequence=sequence,
